@@ -1,0 +1,1 @@
+"""Ask and tell, and the store behind them."""

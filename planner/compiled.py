@@ -1,0 +1,13 @@
+"""The one way that numeric kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+
+def compiled(kernel: Kernel) -> Kernel:
+    """Compile `kernel` on first use, keep the machine code on disk, and keep its type."""
+    return cast(Kernel, numba.njit(cache=True, error_model="numpy")(kernel))

@@ -1,0 +1,1 @@
+"""Graph mathematics: breakers and separation."""

@@ -1,0 +1,110 @@
+"""What the search, the verdicts and the planner need from a family of models.
+
+Variables are numbered. A score turns a structure into a fit; everything else is written against these two
+protocols, so linear, curved and discrete mechanisms share one search and one set of verdicts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from planner.arrays import Floats
+from planner.records.condition import Condition
+
+Pair = tuple[int, int]
+
+
+class Structure(NamedTuple):
+    """Each variable's parents, ascending, and the pairs (low, high) that share a hidden cause."""
+
+    parents: tuple[tuple[int, ...], ...]
+    hidden: frozenset[Pair] = frozenset()
+
+    @classmethod
+    def empty(cls, size: int) -> Structure:
+        return cls(((),) * size)
+
+    def edges(self) -> list[Pair]:
+        return [(parent, child) for child, parents in enumerate(self.parents) for parent in parents]
+
+    def toggled(self, edges: Sequence[Pair] = (), hidden: Sequence[Pair] = ()) -> Structure:
+        """The structure with each of `edges` and `hidden` added if it is missing and dropped if not."""
+        parents = list(self.parents)
+        for parent, child in edges:
+            parents[child] = tuple(sorted({*parents[child]} ^ {parent}))
+        return Structure(tuple(parents), self.hidden.symmetric_difference(hidden) if hidden else self.hidden)
+
+
+class Effects(NamedTuple):
+    """Matrices [source, target] on the scale of the panel's `min_effect`.
+
+    For an edge that the structure lacks they describe the edge as it would be if added. `size` is signed
+    where the readout has an order; `sign` is 0 where it has none or the response is not monotone.
+    """
+
+    size: Floats
+    error: Floats
+    sign: Floats
+
+
+class Fit(Protocol):
+    """A structure with its mechanisms fitted."""
+
+    @property
+    def structure(self) -> Structure: ...
+
+    @property
+    def evidence(self) -> float:
+        """The log marginal likelihood, up to a constant, without any prior on the structure."""
+
+    def edge_gains(self) -> Floats:
+        """A quick estimate, [source, target], of the change in evidence from toggling each edge.
+
+        The search fits the promising ones exactly, so optimism costs time and pessimism costs edges.
+        """
+
+    def hidden_gains(self) -> Floats:
+        """The same for toggling a hidden cause of each pair; symmetric."""
+
+    def effects(self) -> Effects: ...
+
+    def divergences(self, rivals: Sequence[Fit], conditions: Sequence[Condition]) -> Floats:
+        """[rival, condition]: the log-likelihood ratio expected of one more well, if this fit is true."""
+
+    def precision_gains(self, conditions: Sequence[Condition]) -> Floats:
+        """[condition, source, target]: what one more well adds to 1 / `effects().error` squared."""
+
+    def draw_readings(self, condition: Condition, draws: int, rng: np.random.Generator) -> Floats:
+        """[draw, reading]: the summary of a new well, with uncertain parameters and the well's own noise.
+
+        Continuous: each variable's mean on the learning scale. Discrete: the share of each state of each
+        variable in turn.
+        """
+
+
+class Score(Protocol):
+    """Measurements, prepared so that structures can be compared on them."""
+
+    @property
+    def size(self) -> int: ...
+
+    def fit(self, structure: Structure, near: Fit | None = None) -> Fit:
+        """`near` is a fit of a similar structure, whose unchanged parts may be reused."""
+
+    def estimate(self, structure: Structure, near: Fit) -> float:
+        """The evidence of a structure a few edges from `near`: quick, and rather too high than too low."""
+
+    def openings(self) -> Sequence[Score]:
+        """Cheap scores, such as on the most-inhibited wells, whose best acyclic graphs start the search."""
+
+    def refined(self, fit: Fit) -> Score | None:
+        """The score with its nuisances (leak, noise, response curves) re-estimated at `fit`.
+
+        None once they have settled. Evidence from different scores is never compared.
+        """
+
+    def notes(self, fit: Fit) -> list[str]:
+        """Sentences on how the data were read."""

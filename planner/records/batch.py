@@ -1,0 +1,53 @@
+"""A batch: the wells that are planned, and run, together."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from planner.records.condition import Condition, condition_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Request:
+    """A condition that a strategy wants run, in how many wells, and why."""
+
+    condition: Condition
+    wells: int
+    purpose: str
+
+
+@dataclass(frozen=True)
+class PlannedWell:
+    sample: str
+    plate: str
+    position: str
+    condition: Condition
+    purpose: str
+    block: str = ""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Batches are numbered from 1. `notes` say why this one was chosen."""
+
+    number: int
+    wells: tuple[PlannedWell, ...]
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.wells)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The table of wells.csv."""
+        import pandas as pd
+
+        frame = pd.DataFrame(
+            [(w.sample, w.plate, w.position, condition_name(w.condition), w.purpose) for w in self.wells],
+            columns=["sample", "plate", "position", "reagents", "purpose"],
+        )
+        blocks = [well.block for well in self.wells]
+        return frame.assign(block=blocks) if any(blocks) else frame

@@ -1,0 +1,163 @@
+"""The learned graph, with a verdict on each edge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from planner.errors import PlannerError
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
+Kind = Literal["directed", "unoriented", "confounded"]
+Status = Literal["present", "unknown", "absent"]
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    """One row of the edges table.
+
+    `size` is on the scale of the panel's `min_effect`, and `low` to `high` is its 90% interval.
+    `oriented_by` names the reagents that decided the direction.
+    """
+
+    source: str
+    target: str
+    kind: Kind
+    status: Status
+    confidence: float
+    sign: int | None = None
+    size: float | None = None
+    low: float | None = None
+    high: float | None = None
+    could_be_confounded: bool = False
+    oriented_by: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Loop:
+    """A feedback loop, in the order of its edges."""
+
+    variables: tuple[str, ...]
+    status: Status
+    confidence: float
+
+
+class Model(Protocol):
+    """The fitted mechanisms behind a network."""
+
+    def predict(self, condition: str | Iterable[str]) -> pd.DataFrame: ...
+
+
+@dataclass(frozen=True)
+class Network:
+    """`edges` holds a directed row for every ordered pair, then the unoriented and confounded pairs.
+
+    `notes` say how the data were read and what was set aside.
+    """
+
+    variables: tuple[str, ...]
+    edges: tuple[Edge, ...]
+    method: str
+    notes: tuple[str, ...] = ()
+    model: Model | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def from_edges(
+        cls,
+        variables: Iterable[str],
+        edges: Iterable[Edge],
+        method: str,
+        notes: Iterable[str] = (),
+        rest: Status = "unknown",
+    ) -> Network:
+        """A network whose unlisted directed edges have the status `rest` and no support."""
+        names, listed = tuple(variables), list(edges)
+        given = {(edge.source, edge.target): edge for edge in listed if edge.kind == "directed"}
+        directed = [
+            given.get((a, b)) or Edge(a, b, "directed", rest, 0.0) for a in names for b in names if a != b
+        ]
+        return cls(names, (*directed, *(e for e in listed if e.kind != "directed")), method, tuple(notes))
+
+    @cached_property
+    def _directed(self) -> dict[tuple[str, str], Edge]:
+        return {(edge.source, edge.target): edge for edge in self.edges if edge.kind == "directed"}
+
+    def edge(self, source: str, target: str) -> Edge:
+        """The verdict on `source -> target`."""
+        return self._directed[source, target]
+
+    def select(self, kind: Kind = "directed", status: Status = "present") -> list[Edge]:
+        return [edge for edge in self.edges if edge.kind == kind and edge.status == status]
+
+    def to_frame(self, all: bool = False) -> pd.DataFrame:
+        """The edges table; absent edges are listed only with `all`."""
+        import pandas as pd
+
+        columns = [column.name for column in fields(Edge)]
+        rows = [[getattr(e, name) for name in columns] for e in self.edges if all or e.status != "absent"]
+        frame = pd.DataFrame(rows, columns=columns)
+        frame["oriented_by"] = frame["oriented_by"].map("+".join)
+        return frame.astype({"sign": "Int64", "size": float, "low": float, "high": float})
+
+    def to_networkx(self) -> nx.DiGraph:
+        """The directed edges that are present."""
+        import networkx as nx
+
+        graph = nx.DiGraph()
+        graph.add_nodes_from(self.variables)
+        for edge in self.select():
+            graph.add_edge(
+                edge.source, edge.target, confidence=edge.confidence, sign=edge.sign, size=edge.size
+            )
+        return graph
+
+    def loops(self, most: int = 1000) -> list[tuple[str, ...]]:
+        """The `most` shortest loops whose edges are all present."""
+        return list(islice(_shortest_loops(self.to_networkx()), most))
+
+    def loop(self, *variables: str) -> Loop:
+        """The verdict on one loop: absent if any edge is, present if all are.
+
+        Its confidence is the lower bound that holds however the edges' errors are related.
+        """
+        edges = [self.edge(a, b) for a, b in zip(variables, (*variables[1:], variables[0]), strict=True)]
+        statuses = {edge.status for edge in edges}
+        status: Status = (
+            "absent" if "absent" in statuses else "unknown" if "unknown" in statuses else "present"
+        )
+        return Loop(variables, status, max(0.0, 1 - sum(1 - edge.confidence for edge in edges)))
+
+    def loop_verdicts(self, most: int = 1000) -> list[Loop]:
+        """The `most` shortest loops that are present, or open with some support for every edge."""
+        graph = self.to_networkx()
+        graph.add_edges_from(
+            (e.source, e.target) for e in self.select(status="unknown") if e.confidence >= 0.2
+        )
+        unoriented = {frozenset((edge.source, edge.target)) for edge in self.select("unoriented")}
+        loops = (loop for loop in _shortest_loops(graph) if frozenset(loop) not in unoriented)
+        return [self.loop(*loop) for loop in islice(loops, most)]
+
+    def predict(self, condition: str | Iterable[str]) -> pd.DataFrame:
+        """Expected readings in a new well of `condition`, with 90% intervals."""
+        if self.model is None:
+            raise PlannerError(f"Method {self.method!r} fits no model to predict from; use method 'joint'.")
+        return self.model.predict(condition)
+
+
+def _shortest_loops(graph: nx.DiGraph) -> Iterator[tuple[str, ...]]:
+    import networkx as nx
+
+    rank = {name: position for position, name in enumerate(graph)}
+    for length in range(2, max(map(len, nx.strongly_connected_components(graph)), default=0) + 1):
+        loops = []
+        for loop in nx.simple_cycles(graph, length_bound=length):
+            if len(loop) == length:
+                first = loop.index(min(loop, key=rank.__getitem__))
+                loops.append((*loop[first:], *loop[:first]))
+        yield from sorted(loops, key=lambda loop: [rank[name] for name in loop])

@@ -1,0 +1,1 @@
+"""What independence facts prove, by SAT."""

@@ -1,0 +1,1 @@
+"""Campaigns against an oracle, their scores, and forecasts."""

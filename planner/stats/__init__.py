@@ -1,0 +1,1 @@
+"""Statistical tests and summaries on plain arrays."""

@@ -1,0 +1,1 @@
+"""Simulation studies on Hydra and joblib."""
