@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Finding:
-    """With `set_aside`, the `variables` of the `samples` (all of them, if none is named) are not learned from."""
+    """With `set_aside`, the `variables` (all, if none is named) of the `samples` are not learned from."""
 
     check: str
     message: str
