@@ -1,0 +1,168 @@
+"""The limits of a panel, kept in one place so that no strategy can break them."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from planner.design.layout import usable_wells
+from planner.design.strategy import Proposal, Situation
+from planner.errors import InputError, PlannerError
+from planner.records.batch import Request
+from planner.records.condition import CONTROL, Condition, condition_name, condition_order
+from planner.records.panel import Assay, Panel
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What is left to spend, and the most wells that the next batch may hold."""
+
+    wells: int
+    money: float
+    batches: int
+    batch_wells: int
+
+    @classmethod
+    def of(cls, situation: Situation) -> Allowance:
+        panel, budget = situation.panel, situation.panel.budget
+        if budget is None:
+            raise InputError("The panel has no `budget`. Add one, such as `budget: {wells: 96, batches: 4}`.")
+        planned = [well.condition for batch in situation.batches for well in batch.wells]
+        wells = budget.wells - len(planned)
+        money = (budget.money or math.inf) - sum(map(panel.cost, planned))
+        batches = budget.batches - len(situation.batches)
+        return cls(wells, money, batches, min(wells, budget.wells_per_batch or wells))
+
+
+class Draft:
+    """A batch being filled. It starts with the controls, bridge and pins that the panel asks for."""
+
+    def __init__(self, situation: Situation, wells: int, money: float = math.inf) -> None:
+        allowance = Allowance.of(situation)
+        self.panel = situation.panel
+        self.counts: Counter[Condition] = Counter()
+        self.purposes: dict[Condition, str] = {}
+        self.wells_left, self.money_left = allowance.batch_wells, allowance.money
+        size = min(wells, allowance.batch_wells)
+        for condition, count, purpose in _standing_orders(situation, size):
+            if condition not in self.counts and self._fits(condition, count):
+                self._take(condition, count, purpose)
+        self.wells_left = max(0, size - self.counts.total())
+        self.money_left = min(self.money_left, money - (allowance.money - self.money_left))
+
+    def step(self, condition: Condition) -> int:
+        """The wells that `add` would take: a new condition comes with its least replicates."""
+        return 1 if condition in self.counts else self.panel.design.min_replicates
+
+    def can_add(self, condition: Condition) -> bool:
+        return self.panel.allows(condition) and self._fits(condition, self.step(condition))
+
+    def add(self, condition: Condition, purpose: str = "") -> bool:
+        """Give `condition` more wells, if the limits allow."""
+        if not self.can_add(condition):
+            return False
+        self._take(condition, self.step(condition), purpose)
+        return True
+
+    def requests(self) -> tuple[Request, ...]:
+        ordered = sorted(self.counts, key=condition_order)
+        return tuple(Request(c, self.counts[c], self.purposes[c]) for c in ordered)
+
+    def _fits(self, condition: Condition, count: int) -> bool:
+        return count <= self.wells_left and count * self.panel.cost(condition) <= self.money_left + _ROUNDING
+
+    def _take(self, condition: Condition, count: int, purpose: str) -> None:
+        self.counts[condition] += count
+        self.purposes[condition] = self.purposes.get(condition) or purpose
+        self.wells_left -= count
+        self.money_left -= count * self.panel.cost(condition)
+
+
+def share_wells(situation: Situation, purposes: Mapping[Condition, str], wells: int) -> tuple[Request, ...]:
+    """At most `wells` in equal shares; where they run out, the earlier conditions come first."""
+    draft = Draft(situation, wells)
+    while open_to := [condition for condition in purposes if draft.can_add(condition)]:
+        fewest = min(draft.counts[condition] for condition in open_to)
+        for condition in open_to:
+            if draft.counts[condition] == fewest:
+                draft.add(condition, purposes[condition])
+    return draft.requests()
+
+
+def smallest_batch(situation: Situation) -> int:
+    """The wells of the standing orders and one more condition."""
+    return Draft(situation, 1).counts.total() + situation.panel.design.min_replicates
+
+
+def spent_reason(situation: Situation) -> str | None:
+    """Why no useful batch fits in what is left, naming the limit to relax; None if one does."""
+    panel, left = situation.panel, Allowance.of(situation)
+    if left.batches <= 0:
+        return "The budget is spent: every batch has been run. Raise `budget.batches` to go on."
+    if left.wells <= 0:
+        return "The budget is spent: every well has been used. Raise `budget.wells` to go on."
+    probes = [probe for name in panel.reagents if panel.allows(probe := frozenset([name]))]
+    if panel.reagents and not probes:
+        return "Every reagent is vetoed, so nothing can be planned. Shorten `design.veto`."
+    orders = {c: count for c, count, _ in reversed(_standing_orders(situation, left.batch_wells))}
+    wells, money = sum(orders.values()), sum(panel.cost(c) * count for c, count in orders.items())
+    if not any(orders):
+        wells += panel.design.min_replicates
+        money += panel.design.min_replicates * min(map(panel.cost, probes), default=panel.cost(CONTROL))
+    opening = "The budget is spent" if situation.batches else "No useful batch fits the panel"
+    relax = "or lower `design.min_replicates` or `design.controls_per_batch`"
+    if wells > left.batch_wells:
+        limit = "wells" if wells > left.wells else "wells_per_batch"
+        return f"{opening}: a batch needs {wells} wells and may have {left.batch_wells}. " + (
+            f"Raise `budget.{limit}`, {relax}."
+        )
+    if money > left.money + _ROUNDING:
+        return (
+            f"{opening}: a batch costs {money:g} and {left.money:g} is left. Raise `budget.money`, {relax}."
+        )
+    return None
+
+
+def check_proposal(situation: Situation, proposal: Proposal) -> None:
+    """Refuse a batch that breaks a limit, whichever strategy proposed it."""
+    panel, left = situation.panel, Allowance.of(situation)
+    for request in proposal.requests:
+        if not panel.allows(panel.condition(request.condition)):
+            raise PlannerError(
+                f"The strategy asked for {condition_name(request.condition)}, which the panel bars."
+            )
+    wells = sum(request.wells for request in proposal.requests)
+    if not 0 < wells <= left.batch_wells:
+        raise PlannerError(
+            f"The strategy asked for {wells} wells, where 1 to {left.batch_wells} are allowed."
+        )
+    money = sum(request.wells * panel.cost(request.condition) for request in proposal.requests)
+    if money > left.money + 1e3 * _ROUNDING:
+        raise PlannerError(f"The strategy asked for wells that cost {money:g}, where {left.money:g} is left.")
+
+
+def _standing_orders(situation: Situation, wells: int) -> list[tuple[Condition, int, str]]:
+    design = situation.panel.design
+    orders = []
+    if controls := _least_controls(situation.panel, wells):
+        orders.append((CONTROL, controls, "The baseline that this batch's other wells are compared with."))
+    if design.bridge is not None:
+        orders.append((design.bridge, design.min_replicates, "The bridge, repeated so that batches compare."))
+    measured = Counter(well.condition for well in situation.measurements.wells)
+    for pin in design.pin:
+        if measured[pin] < design.min_replicates:
+            orders.append((pin, design.min_replicates, "Pinned in the panel."))
+    return orders
+
+
+def _least_controls(panel: Panel, wells: int) -> int:
+    """A control for each plate and block, unless the panel asks for none."""
+    if not panel.design.controls_per_batch:
+        return 0
+    assay = panel.assay or Assay()
+    plates = math.ceil(wells / usable_wells(assay))
+    return max(panel.design.controls_per_batch, panel.design.min_replicates, plates, len(assay.blocks))
