@@ -1,0 +1,105 @@
+"""Measurements in an order that depends on the readings alone.
+
+The search breaks ties by position, so this is what makes its verdicts independent of how rows, columns and
+variables were ordered or named. Columns that carry no information of their own are left out.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.stats import rankdata
+
+from planner.arrays import Floats
+from planner.records.condition import condition_order
+from planner.records.measurements import Measurements, Well
+
+_LEAST_READINGS = 4
+_COLLINEAR = 1e-7
+_MOST_ROWS = 20_000
+
+
+def canonical(measurements: Measurements) -> tuple[Measurements, list[str]]:
+    """The usable wells and variables in canonical order, and a note on each that was left out."""
+    notes, wells = [], []
+    for well in measurements.wells:
+        seen = np.isfinite(well.values).any(axis=1)
+        if not seen.any():
+            notes.append(f"Well {well.sample} has no readings and was left out.")
+        else:
+            wells.append(well if seen.all() else _with_rows(well, np.flatnonzero(seen)))
+    measurements = measurements.with_wells(wells)
+    discrete, names = measurements.states is not None, measurements.variables
+    signatures = {}
+    for j, name in enumerate(names):
+        column = np.concatenate([np.empty(0), *(well.values[:, j] for well in wells)])
+        seen = np.isfinite(column)
+        if seen.sum() >= _LEAST_READINGS and np.ptp(column[seen]) > 0:
+            weights = measurements.row_weights()[seen] if discrete else None
+            signatures[j] = _signature(column[seen], weights)
+        elif wells:
+            notes.append(f"{name} is constant or barely measured, so its edges are unknown.")
+    order = sorted(signatures, key=signatures.__getitem__)
+    wells = sorted((_sorted_rows(well, order) for well in wells), key=_well_order)
+    if order and not discrete and (copies := _collinear(wells)):
+        listed = ", ".join(sorted(names[order[k]] for k in copies))
+        notes.append(f"{listed} can be computed from one another, so their edges are unknown.")
+        kept = [k for k in range(len(order)) if k not in copies]
+        wells, order = (
+            [replace(well, values=well.values[:, kept]) for well in wells],
+            [order[k] for k in kept],
+        )
+    states = None if measurements.states is None else tuple(measurements.states[j] for j in order)
+    return Measurements(tuple(names[j] for j in order), tuple(wells), states), notes
+
+
+def _signature(column: Floats, weights: Floats | None) -> float:
+    """A number that no change of name, unit or state labels alters."""
+    if weights is not None:
+        shares = np.bincount(column.astype(int), weights) / weights.sum()
+        return round(float(np.sum(shares**2) + np.sum(shares**3) / np.pi), 12)
+    return float(np.abs(column - column.mean()).mean() / column.std())
+
+
+def _with_rows(well: Well, rows: np.ndarray) -> Well:
+    return replace(
+        well, values=well.values[rows], weights=None if well.weights is None else well.weights[rows]
+    )
+
+
+def _sorted_rows(well: Well, order: list[int]) -> Well:
+    well = replace(well, values=well.values[:, order])
+    if not order or well.weights is not None:
+        return well
+    rows = np.argsort(well.values[:, 0])
+    if not (np.diff(well.values[rows, 0]) > 0).all():
+        rows = np.lexsort(well.values.T[::-1])
+    return _with_rows(well, rows)
+
+
+def _well_order(well: Well) -> tuple[object, ...]:
+    return (
+        condition_order(well.condition),
+        well.group,
+        np.nan_to_num(well.values[0]).tolist(),
+        len(well.values),
+    )
+
+
+def _collinear(wells: list[Well]) -> set[int]:
+    """Columns that are a monotone copy or a linear combination of others.
+
+    All of them are named, since nothing says which is the original.
+    """
+    step = 1 + sum(len(well.values) for well in wells) // _MOST_ROWS
+    rows = np.concatenate([well.values[::step] for well in wells])
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    if len(rows) < 12 or not np.ptp(rows, axis=0).all():
+        return set()
+    alike = np.abs(np.atleast_2d(np.corrcoef(rankdata(rows, axis=0).T))) > 1 - _COLLINEAR
+    copies = alike.sum(axis=0) > 1
+    if len(rows) > rows.shape[1] + 10:
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.corrcoef(rows.T)))
+        copies |= (np.abs(axes[:, variances < _COLLINEAR]) > 1e-2).any(axis=1)
+    return set(np.flatnonzero(copies).tolist())

@@ -1,0 +1,51 @@
+"""The prior over structures: sparse, with what the panel requires, forbids and suspects."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from planner.arrays import Bools, Floats
+from planner.learners.joint.score import Structure
+from planner.records.panel import Arc, Prior
+
+_PARENTS_EXPECTED = 1.0
+_SUSPECTED_LOG_ODDS = 0.0
+HIDDEN_SURCHARGE = 3.0
+"""What a hidden cause costs beyond an edge, so that one is claimed only where edges cannot explain the data."""
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """`log_odds` of each edge [source, target]; the edges in `fixed` keep the state they have in `start`."""
+
+    log_odds: Floats
+    hidden_log_odds: float
+    fixed: Bools
+    start: Structure
+
+    @classmethod
+    def of(cls, variables: Sequence[str], prior: Prior) -> Knowledge:
+        size, position = len(variables), {name: j for j, name in enumerate(variables)}
+
+        def numbered(arcs: Iterable[Arc]) -> list[tuple[int, int]]:
+            return sorted(
+                {(position[a], position[b]) for a, b in arcs if {a, b} <= position.keys() and a != b}
+            )
+
+        sparse = -math.log(max(size, 4) / _PARENTS_EXPECTED)
+        log_odds, fixed = np.full((size, size), sparse), np.eye(size, dtype=bool)
+        for edge in numbered(prior.network):
+            log_odds[edge] = _SUSPECTED_LOG_ODDS
+        for edge in numbered(prior.required + prior.forbidden):
+            fixed[edge] = True
+        start = Structure.empty(size).toggled(numbered(prior.required))
+        return cls(log_odds, sparse - HIDDEN_SURCHARGE, fixed, start)
+
+    def log_prior(self, structure: Structure) -> float:
+        odds = self.log_odds
+        edges = sum(odds.item(parent, child) for child, ps in enumerate(structure.parents) for parent in ps)
+        return edges + self.hidden_log_odds * len(structure.hidden)

@@ -1,0 +1,96 @@
+"""The default method: search, re-estimate the nuisances, search again, then weigh the rivals."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from planner.errors import InputError
+from planner.learners.joint.canonical import canonical
+from planner.learners.joint.knowledge import Knowledge
+from planner.learners.joint.moves import Move
+from planner.learners.joint.posterior import Posterior
+from planner.learners.joint.rivals import find_rivals
+from planner.learners.joint.score import Score
+from planner.learners.joint.search import Candidate, Search, first_structure
+from planner.learners.joint.verdicts import verdicts, weigh_support
+from planner.records.measurements import Measurements
+from planner.records.network import Edge, Network
+from planner.records.panel import Panel
+
+MOST_VARIABLES = 200
+_MOST_REFINEMENTS = 3
+_CONTRADICTION = 3.0
+
+
+def learn_joint(measurements: Measurements, panel: Panel) -> Network:
+    """One network from all conditions, whatever design produced them."""
+    if len(measurements.variables) > MOST_VARIABLES:
+        raise InputError(
+            f"The panel has {len(measurements.variables)} variables, and method 'joint' takes at most "
+            f"{MOST_VARIABLES}. List only the variables that matter under `variables`."
+        )
+    usable, notes = canonical(measurements)
+    known = [Edge(a, b, "directed", "present", 1.0) for a, b in panel.prior.required]
+    known += [Edge(a, b, "directed", "absent", 0.0) for a, b in panel.prior.forbidden]
+    if len(usable.variables) < 2:
+        return Network.from_edges(measurements.variables, known, "joint", notes)
+
+    knowledge = Knowledge.of(usable.variables, panel.prior)
+    search, best = _settled(*first_structure(_score(usable, panel), knowledge))
+    escaped = search.escape(best)
+    if escaped.value > best.value + 5:
+        search, best = _settled(search, escaped)
+        escaped = search.escape(best, Move.between(escaped.fit.structure, best.fit.structure).variables)
+    best, rivals = find_rivals(search, escaped)
+
+    posterior = Posterior(usable, panel, knowledge, best.fit, rivals, *search.toggle_gains(best))
+    edges = [_in_panel_order(edge, panel) for edge in verdicts(posterior, weigh_support(posterior))]
+    notes += search.score.notes(best.fit) + _contradictions(search, best, usable.variables)
+    return replace(Network.from_edges(measurements.variables, known + edges, "joint", notes), model=posterior)
+
+
+def _score(measurements: Measurements, panel: Panel) -> Score:
+    if measurements.states is None:
+        from planner.learners.joint.continuous.score import ContinuousScore
+
+        return ContinuousScore.of(measurements, panel)
+    from planner.learners.joint.discrete.score import DiscreteScore
+
+    return DiscreteScore(measurements, panel)
+
+
+def _settled(search: Search, best: Candidate) -> tuple[Search, Candidate]:
+    """Alternate between the nuisances and the structure."""
+    for _ in range(_MOST_REFINEMENTS):
+        if (score := search.score.refined(best.fit)) is None:
+            break
+        before, summits = best.fit.structure, search.summits
+        search = Search(score, search.knowledge)
+        search.summits = summits
+        best = search.climb(search.fit(before))
+    return search, best
+
+
+def _contradictions(search: Search, best: Candidate, names: tuple[str, ...]) -> list[str]:
+    """A note on each required or forbidden edge that the data speak against."""
+    notes, structure, gains = [], best.fit.structure, best.fit.edge_gains()
+    for a, b in zip(*search.knowledge.fixed.nonzero(), strict=True):
+        required = a in structure.parents[b]
+        if a == b:
+            continue
+        trials = [[(a, b)]] if gains[a, b] > 0 else []
+        if required != (b in structure.parents[a]):
+            trials.append([(a, b), (b, a)])
+        values = (search.fit(structure.toggled([(int(i), int(j)) for i, j in t]), best).value for t in trials)
+        if max(values, default=best.value) > best.value + _CONTRADICTION:
+            rule = "requires" if required else "forbids"
+            notes.append(
+                f"The panel {rule} {names[a]} -> {names[b]}. That was obeyed, but the data contradict it."
+            )
+    return sorted(notes)
+
+
+def _in_panel_order(edge: Edge, panel: Panel) -> Edge:
+    if edge.kind == "directed" or panel.variables.index(edge.source) < panel.variables.index(edge.target):
+        return edge
+    return replace(edge, source=edge.target, target=edge.source)
