@@ -2,13 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from os import PathLike
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from planner.errors import InputError, suggest
-from planner.records.condition import CONTROL, Condition
+from planner.records.condition import CONTROL, Condition, condition_name
+from planner.records.document import Document, Fault, read_yaml
+from planner.records.names import fold, match_columns, respell
+from planner.records.panel_rules import faults
+
+MOST_VARIABLES = 500
+MOST_REAGENTS = 1000
+MOST_WELLS = 100_000
 
 
 def _listed(value: Any) -> Any:
@@ -18,36 +35,112 @@ def _listed(value: Any) -> Any:
 def _reagent_names(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    return [] if value.strip().casefold() == "control" else [name.strip() for name in value.split("+")]
+    return [] if fold(value) == "control" else [name.strip() for name in value.split("+")]
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-Combination = Annotated[Condition, BeforeValidator(_reagent_names)]
+def _arc(value: Any) -> Any:
+    return value.split("->") if isinstance(value, str) and "->" in value else value
+
+
+def _keyword(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return int(value) if value.isdecimal() else fold(value)
+
+
+def _supplies(value: Any) -> Any:
+    if isinstance(value, str | list | tuple):
+        return {str(name): {} for name in _listed(value)}
+    return {name: supply or {} for name, supply in value.items()} if isinstance(value, dict) else value
+
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
+Combination = Annotated[
+    Condition, BeforeValidator(_reagent_names), PlainSerializer(condition_name, when_used="json")
+]
+Combinations = Annotated[tuple[Combination, ...], BeforeValidator(_listed)]
 Arc = tuple[str, str]
+Arcs = Annotated[tuple[Annotated[tuple[Name, Name], BeforeValidator(_arc)], ...], BeforeValidator(_listed)]
+Focus = Annotated[Name | tuple[Name, Name], BeforeValidator(_arc)]
+Position = Annotated[str, StringConstraints(to_upper=True, pattern=r"^[A-Za-z]{1,2}[0-9]{1,2}$")]
 Effect = Literal["activity", "abundance", "mechanism"]
 Transform = Literal["auto", "none", "log", "asinh"]
+_KEYWORD = BeforeValidator(_keyword)
 
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, allow_inf_nan=False)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        for key in fields:
+            if key not in cls.model_fields:
+                keys = [field.alias or name for name, field in cls.model_fields.items()]
+                if key not in keys:
+                    raise Fault((key,), f"there is no such key. {suggest(str(key), keys)}")
+        return {key: value for key, value in fields.items() if value is not None}
 
-class Reagent(Section):
-    """Something added to a well. A `mechanism` reagent without targets has them learned."""
+
+class Supply(Section):
+    """How a substance gets into a well: `dose` there and `stock` in `source_well`, in one unit."""
+
+    dose: float | None = Field(None, gt=0)
+    stock: float | None = Field(None, gt=0)
+    source_well: Position | None = None
+
+    @model_validator(mode="after")
+    def _dilutes(self) -> Supply:
+        if self.dose and self.stock and self.dose > self.stock:
+            raise Fault(("dose",), "it is above the stock. Give dose and stock in the same unit.")
+        return self
+
+
+class Reagent(Supply):
+    """Something added to a well. A `mechanism` reagent without targets has them learned.
+
+    Reagents of one `compound` are its doses, and never share a well.
+    """
 
     targets: Names = Field((), alias="target")
-    effect: Effect
-    direction: Literal["down", "up"] = "down"
+    effect: Annotated[Effect, _KEYWORD]
+    direction: Annotated[Literal["down", "up"], _KEYWORD] = "down"
     cost: float = Field(1.0, ge=0)
+    compound: Name | None = None
+
+    @model_validator(mode="after")
+    def _aims(self) -> Reagent:
+        if self.effect != "mechanism" and not self.targets:
+            raise Fault((), "it needs a target. If that is unknown or unmeasured, write `effect: mechanism`.")
+        return self
+
+
+class Solvent(Section):
+    name: Name = "DMSO"
+    source_well: Position | None = None
 
 
 class Assay(Section):
+    """`well_volume` is in microlitres. A `stimulus` is in every well; `blocks` are donors or cell lines."""
+
     cells_per_well: int | None = Field(None, ge=1)
     max_reagents_per_well: int = Field(1, ge=1)
+    plate: Annotated[Literal[24, 96, 384], _KEYWORD] = 96
+    edge_wells: bool = True
+    layout: Annotated[Literal["randomised", "by_hand"], _KEYWORD] = "randomised"
+    well_volume: float | None = Field(None, gt=0)
+    stimulus: Annotated[dict[Name, Supply], BeforeValidator(_supplies)] = {}
+    blocks: Names = ()
+    solvent: Annotated[Solvent, BeforeValidator(lambda v: {"name": v} if isinstance(v, str) else v)] = (
+        Solvent()
+    )
 
 
 class Budget(Section):
-    wells: int = Field(ge=1)
+    wells: int = Field(ge=1, le=MOST_WELLS)
     batches: int = Field(4, ge=1)
     wells_per_batch: int | None = Field(None, ge=1)
     money: float | None = Field(None, gt=0)
@@ -60,41 +153,73 @@ class Design(Section):
     min_replicates: int = Field(1, ge=1)
     controls_per_batch: int = Field(1, ge=0)
     bridge: Combination | None = None
-    never_together: tuple[Combination, ...] = ()
-    pin: tuple[Combination, ...] = ()
-    veto: tuple[Combination, ...] = ()
-    focus: tuple[str | Arc, ...] = ()
+    never_together: Combinations = ()
+    pin: Combinations = ()
+    veto: Combinations = ()
+    focus: Annotated[tuple[Focus, ...], BeforeValidator(_listed)] = ()
 
 
 class Prior(Section):
     """Edges that must or must not be there, and a suspected network that is only a hint."""
 
-    required: tuple[Arc, ...] = ()
-    forbidden: tuple[Arc, ...] = ()
-    network: tuple[Arc, ...] = ()
+    required: Arcs = ()
+    forbidden: Arcs = ()
+    network: Arcs = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_file(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and isinstance(_arc(fields.get("network")), str):
+            raise Fault(("network",), "it names a file. Load this panel with planner.read_panel.")
+        return fields
 
 
 class Panel(Section):
     """Everything that is known before the first well is run."""
 
-    readout: Literal["continuous", "discrete"] = "continuous"
-    variables: tuple[str, ...]
-    spellings: dict[str, Names] = {}
-    reagents: dict[str, Reagent] = {}
+    readout: Annotated[Literal["continuous", "discrete"], _KEYWORD] = "continuous"
+    variables: Names = Field(min_length=1, max_length=MOST_VARIABLES)
+    spellings: dict[Name, Names] = {}
+    reagents: dict[Name, Reagent] = Field({}, max_length=MOST_REAGENTS)
     assay: Assay | None = None
     budget: Budget | None = None
     design: Design = Design()
     prior: Prior = Prior()
     min_effect: float | None = Field(None, gt=0)
-    transform: Transform = "auto"
+    transform: Annotated[Transform, _KEYWORD] = "auto"
+    discretise: int | None = Field(None, ge=2, le=10)
+
+    @classmethod
+    def from_yaml(cls, path: str | PathLike[str]) -> Panel:
+        return cls.from_document(read_yaml(path))
+
+    @classmethod
+    def from_mapping(cls, fields: Mapping[str, Any]) -> Panel:
+        """The panel with the keys of a YAML file, given as Python values."""
+        return cls.from_document(Document("panel", dict(fields)))
+
+    @classmethod
+    def from_document(cls, document: Document) -> Panel:
+        try:
+            return cls.model_validate(document.fields)
+        except ValidationError as error:
+            raise document.explain(error) from None
 
     @model_validator(mode="before")
     @classmethod
-    def _split_spellings(cls, fields: Any) -> Any:
+    def _expand(cls, fields: Any) -> Any:
         if isinstance(fields, dict) and isinstance(spelled := fields.get("variables"), dict):
             spellings = {name: others for name, others in spelled.items() if others}
-            return fields | {"variables": list(spelled), "spellings": spellings}
+            fields = fields | {"variables": list(spelled), "spellings": spellings}
+        if isinstance(fields, dict) and isinstance(shelf := fields.get("reagents"), dict):
+            fields = fields | {"reagents": _with_doses(shelf)}
         return fields
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Panel:
+        for fault in faults(self):
+            raise fault
+        return self
 
     @property
     def effect_floor(self) -> float:
@@ -105,11 +230,25 @@ class Panel(Section):
         """
         return self.min_effect or (0.2 if self.readout == "continuous" else 0.1)
 
+    def columns(self, headings: Iterable[str]) -> dict[str, str]:
+        """The heading that holds each variable, for those variables that have one."""
+        return match_columns({v: (v, *self.spellings.get(v, ())) for v in self.variables}, headings)
+
     def condition(self, reagents: str | Iterable[str]) -> Condition:
-        """The condition written as `a+b`, `control` or a collection of names."""
+        """The condition written as `a+b`, `control` or a collection of names.
+
+        The solvent and the stimulus are in every well, so naming them adds nothing.
+        """
         condition = frozenset(_reagent_names(reagents))
+        if condition <= self.reagents.keys():
+            return condition
+        assay = self.assay or Assay()
+        everywhere = {assay.solvent.name, *assay.stimulus} - self.reagents.keys()
+        condition = frozenset(respell(name, [*self.reagents, *everywhere]) for name in condition) - everywhere
         for name in sorted(condition - self.reagents.keys()):
-            raise InputError(f"{name!r} is not a reagent of the panel. {suggest(name, self.reagents)}")
+            raise InputError(
+                f"{name!r} is not a reagent of the panel. {suggest(name, ['control', *self.reagents])}"
+            )
         return condition
 
     def targets(self, condition: Condition, *effects: Effect) -> frozenset[str]:
@@ -123,11 +262,30 @@ class Panel(Section):
         return well_cost + sum(self.reagents[name].cost for name in sorted(condition))
 
     def allows(self, condition: Condition) -> bool:
-        """Whether a well may hold `condition`."""
+        """Whether a well may hold `condition`. A rule that names a compound covers all its doses."""
         if condition == CONTROL:
             return True
+        compounds = frozenset(self.reagents[name].compound or name for name in condition)
+        names = condition | compounds
         return (
             (self.assay is None or len(condition) <= self.assay.max_reagents_per_well)
-            and condition not in self.design.veto
-            and not any(clash <= condition for clash in self.design.never_together)
+            and len(compounds) == len(condition)
+            and not any(len(veto) == len(condition) and veto <= names for veto in self.design.veto)
+            and not any(clash <= names for clash in self.design.never_together)
         )
+
+
+def _with_doses(shelf: dict[str, Any]) -> dict[str, Any]:
+    """The shelf with a reagent `name@dose` for each dose of those that list several."""
+    expanded = {}
+    for name, reagent in shelf.items():
+        doses = reagent.get("dose") if isinstance(reagent, dict) else None
+        if not isinstance(doses, list | tuple):
+            expanded[name] = reagent
+            continue
+        for dose in doses or [None]:
+            dosed = f"{name}@{dose}"
+            if dose is None or dosed in expanded or dosed in shelf:
+                raise Fault(("reagents", name, "dose"), "list one dose or more, each once.")
+            expanded[dosed] = reagent | {"dose": dose, "compound": name}
+    return expanded

@@ -1,0 +1,167 @@
+"""The one reader and writer of users' tables: CSV and TSV, workbooks and Parquet.
+
+Text stays text in both directions. Nothing is guessed to be missing, a date or a number unless the caller
+asks, and a cell that a spreadsheet would run as a formula is written behind an apostrophe, which reading
+takes off again (the defence against CSV injection that OWASP describes).
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from planner.errors import InputError
+from planner.formats.delimited import read_delimited
+from planner.formats.header import Recognise, find_header
+from planner.formats.output import replacing
+from planner.records.names import fold, respell
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+WRITTEN_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
+MOST_BYTES = 2_000_000_000
+MOST_WORKBOOK_BYTES = 100_000_000
+_SHEET_ROWS = 1_048_576
+_FORMULA = re.compile(r"'*[=+\-@]")
+_NO_PARQUET = "Parquet needs pyarrow. Install it with: pip install 'planner[parquet]'"
+
+
+def read_table(
+    path: str | PathLike[str], headings: Iterable[str] = (), text: Recognise | None = None
+) -> pd.DataFrame:
+    """A table of stripped text, "" where empty, whose index is the row's number in the file.
+
+    `headings` are those that the caller expects: they find the header row and the sheet, and come back
+    spelled as given. With `text`, other columns may arrive as numbers; pass them through `to_numbers`.
+    """
+    path, headings = Path(path), tuple(headings)
+    folded = set(map(fold, headings))
+
+    def expected(cell: str) -> bool:
+        return fold(as_text(cell)) in folded
+
+    def is_text(cell: str) -> bool:
+        return text is None or text(as_text(cell))
+
+    _check_size(path)
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        body = _read_best_sheet(path, expected)
+    elif path.suffix.lower() == ".parquet":
+        body = _read_parquet(path)
+    else:
+        body = read_delimited(path, expected, is_text)
+    return _tidy(body, str(path), headings, is_text)
+
+
+def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
+    """The cells of each sheet of a workbook, from A1."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    _check_size(path)
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            return {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in book.sheet_names}
+    except CalamineError as error:
+        raise InputError(
+            f"{path}: this is not a readable workbook ({error}). Save it again as .xlsx."
+        ) from None
+
+
+def as_text(cell: Any) -> str:
+    """A cell as it was typed: 7.0 is `7`, and an apostrophe that guards a formula is dropped."""
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() else str(cell)
+    text = str(cell).strip()
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def text_column(column: pd.Series) -> pd.Series:
+    codes, cells = pd.factorize(column)
+    labels = pd.array([*map(as_text, cells), ""], dtype=object).to_numpy()
+    return pd.Series(labels[codes], index=column.index, name=column.name, dtype=object)
+
+
+def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
+    """Write `frame`, without its index, in the format of the extension."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in WRITTEN_SUFFIXES:
+        raise InputError(f"{path}: a table's name ends in one of {', '.join(WRITTEN_SUFFIXES)}.")
+    if suffix == ".xlsx" and len(frame) >= _SHEET_ROWS:
+        raise InputError(f"{path}: a sheet cannot hold {len(frame):,} rows. Write a .csv file.")
+    with replacing(path) as scratch:
+        if suffix == ".xlsx":
+            options = {"strings_to_formulas": False, "strings_to_urls": False}
+            frame.to_excel(scratch, index=False, engine="xlsxwriter", engine_kwargs={"options": options})
+        elif suffix == ".parquet":
+            try:
+                frame.to_parquet(scratch, index=False)
+            except ImportError:
+                raise InputError(f"{path}: {_NO_PARQUET}") from None
+        else:
+            guarded = frame.apply(lambda c: c if c.dtype.kind in "fiub" else c.map(_guard))
+            separator = "," if suffix == ".csv" else "\t"
+            guarded.rename(columns=_guard).to_csv(scratch, sep=separator, index=False, encoding="utf-8-sig")
+
+
+def _guard(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _check_size(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. Check the path.")
+    most = MOST_WORKBOOK_BYTES if path.suffix.lower() in WORKBOOK_SUFFIXES else MOST_BYTES
+    if path.stat().st_size > most:
+        raise InputError(
+            f"{path}: it is above the limit of {most // 10**6:,} MB. Split it into several files."
+        )
+
+
+def _read_best_sheet(path: Path, expected: Recognise) -> pd.DataFrame:
+    sheets = {name: rows for name, rows in read_sheets(path).items() if rows}
+    headers = {name: find_header(rows, expected) for name, rows in sheets.items()}
+    if not headers:
+        return pd.DataFrame()
+    best = max(headers, key=lambda name: headers[name].known)
+    for name, header in headers.items():
+        if name != best and header.known == headers[best].known > 1:
+            raise InputError(f"{path}: sheets {best!r} and {name!r} both hold a table. Save each on its own.")
+    rows, row = sheets[best], headers[best].row
+    body = pd.DataFrame(rows[row + 1 :], range(row + 2, len(rows) + 1), rows[row], dtype=object)
+    return body.where(body != "").infer_objects()
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    try:
+        frame = pd.read_parquet(path)
+    except ImportError:
+        raise InputError(f"{path}: {_NO_PARQUET}") from None
+    except (ValueError, OSError) as error:
+        raise InputError(f"{path}: this is not a readable Parquet file ({error}). Export it again.") from None
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    return frame.set_axis(range(1, len(frame) + 1))
+
+
+def _tidy(body: pd.DataFrame, source: str, headings: tuple[str, ...], is_text: Recognise) -> pd.DataFrame:
+    names = [as_text(cell) for cell in body.columns]
+    columns: dict[str, pd.Series] = {}
+    empty = pd.Series(True, body.index)
+    for position, name in enumerate(names):
+        name = name if name in headings or respell(name, headings) in names else respell(name, headings)
+        if name in columns and (name in headings or not headings):
+            raise InputError(f"{source}: there are two columns {name!r}. Rename or remove one.")
+        if name and name not in columns:
+            column = body.iloc[:, position]
+            numeric = column.dtype.kind in "fiu" and not is_text(name)
+            columns[name] = column if numeric else text_column(column)
+            empty &= column.isna() if numeric else columns[name] == ""
+    if not columns:
+        raise InputError(f"{source}: it holds no table. Its first row should name the columns.")
+    table = pd.DataFrame(columns, copy=False)
+    table = table[~empty] if empty.any() else table
+    table.attrs = body.attrs
+    return table
