@@ -1,0 +1,133 @@
+"""The causal generalized Bayesian network of Itani et al. (2010, section 2).
+
+Each variable has a kernel given its parents. Cells are drawn component by component, causes first, and a
+live loop comes to equilibrium with its inputs held. An `activity` reagent pins the state that children
+see, an `abundance` reagent pins the state itself, and a `mechanism` reagent moves half of each row of the
+kernel to that state. A reagent of strength q reaches each cell with probability q.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress, product
+
+import numpy as np
+
+from planner.arrays import Floats
+from planner.errors import InputError
+from planner.oracles.actions import Action, Actions
+from planner.oracles.equilibrium import NoEquilibriumError, Scheme, equilibrium
+from planner.oracles.kernels import Chain, Kernel
+from planner.oracles.truth import ordered_components
+
+MOST_TABLE_ENTRIES = 2**20
+_TABULATED_ENTRIES = 3**8
+_CELLS_AT_ONCE = 2**14
+_MECHANISM_SHARE = 0.5
+
+
+@dataclass
+class DiscreteSystem:
+    """`kernels` has one for each of `variables`, then for each hidden node.
+
+    A reagent pins its target to the state in `pinned`, or else to the lowest (down) or highest (up).
+    """
+
+    variables: tuple[str, ...]
+    kernels: Sequence[Kernel]
+    scheme: Scheme = "sweep"
+    pinned: Mapping[int, int] = field(default_factory=dict)
+    _plans: dict[tuple[Actions, int], list[Kernel | Chain]] = field(default_factory=dict, init=False)
+    _loops: dict[tuple[tuple[int, ...], Actions], Kernel] = field(default_factory=dict, init=False)
+
+    @property
+    def states(self) -> int:
+        return int(self.kernels[0].table.shape[-1])
+
+    def sample(self, actions: Actions, cells: int, rng: np.random.Generator) -> np.ndarray:
+        if all(action.strength == 1 for action in actions):
+            return self._sample_reached(actions, cells, rng)
+        reached = rng.random((cells, len(actions))) < [action.strength for action in actions]
+        patterns, kind = np.unique(reached, axis=0, return_inverse=True)
+        values = np.empty((cells, len(self.variables)), np.uint8)
+        for k, pattern in enumerate(patterns):
+            alike = kind.ravel() == k
+            values[alike] = self._sample_reached(tuple(compress(actions, pattern)), alike.sum(), rng)
+        return values
+
+    def read(self, values: np.ndarray, drift: Floats, rng: np.random.Generator) -> np.ndarray:
+        """A drifting gate reads a share |drift| of the cells one state too high or too low."""
+        slips = (rng.random(values.shape) < np.abs(drift)) * np.sign(drift).astype(int)
+        return np.asarray((values + slips).clip(0, self.states - 1), dtype=np.int8)
+
+    def distribution(self, actions: Actions) -> Floats:
+        """The exact joint distribution, with an axis for each variable."""
+        nodes = range(len(self.kernels))
+        joint = np.zeros((self.states,) * len(self.variables))
+        for pattern in product((True, False), repeat=len(actions)):
+            shares = (a.strength if hit else 1 - a.strength for a, hit in zip(actions, pattern, strict=True))
+            part = np.prod(list(shares))
+            if part > 0:
+                for step in self._plan(tuple(compress(actions, pattern)), None):
+                    assert isinstance(step, Kernel)
+                    part = part * step.over(nodes)
+                joint += part.sum(axis=tuple(nodes[len(self.variables) :]))
+        return joint
+
+    def _sample_reached(self, actions: Actions, count: int, rng: np.random.Generator) -> np.ndarray:
+        plan = self._plan(actions, None if self.scheme == "maxent" else _TABULATED_ENTRIES)
+        cells = np.empty((len(self.kernels), count), np.uint8)
+        for start in range(0, count, _CELLS_AT_ONCE):
+            for step in plan:
+                step.draw(cells[:, start : start + _CELLS_AT_ONCE], rng)
+        return cells[: len(self.variables)].T
+
+    def _plan(self, actions: Actions, chain_above: int | None) -> list[Kernel | Chain]:
+        """A step for each component; loops with more than `chain_above` table entries are run as chains."""
+        key = (actions, chain_above or 0)
+        if key not in self._plans:
+            kernels = list(self.kernels)
+            for action in sorted(actions, key=lambda action: action.effect == "abundance"):
+                kernels = self._perturbed(kernels, action)
+            links = np.zeros((len(kernels), len(kernels)))
+            for child, kernel in enumerate(kernels):
+                links[list(kernel.parents), child] = 1
+            self._plans[key] = [
+                self._step(tuple(kernels[node] for node in members), actions, chain_above)
+                for members in ordered_components(links)
+            ]
+        return self._plans[key]
+
+    def _perturbed(self, kernels: list[Kernel], action: Action) -> list[Kernel]:
+        state = self.pinned.get(action.target, 0 if action.sign < 0 else self.states - 1)
+        if action.effect == "activity":
+            return [kernel.holding(action.target, state) for kernel in kernels]
+        own, certain = kernels[action.target], np.eye(self.states)[state]
+        if action.effect == "abundance":
+            changed = Kernel(own.members, (), certain)
+        else:
+            changed = replace(own, table=own.table + _MECHANISM_SHARE * (certain - own.table))
+        return [changed if kernel is own else kernel for kernel in kernels]
+
+    def _step(self, kernels: tuple[Kernel, ...], actions: Actions, chain_above: int | None) -> Kernel | Chain:
+        if len(kernels) == 1:
+            return kernels[0]
+        members = tuple(kernel.members[0] for kernel in kernels)
+        inputs = tuple(sorted({parent for kernel in kernels for parent in kernel.parents} - set(members)))
+        entries = self.states ** (len(inputs) + len(members))
+        if chain_above and entries > chain_above:
+            return Chain(kernels, in_turn=self.scheme == "sweep")
+        loop = f"The loop through {', '.join(self.variables[node] for node in members)}"
+        if entries > MOST_TABLE_ENTRIES:
+            raise InputError(
+                f"{loop} has {entries:,} states with its inputs, and at most {MOST_TABLE_ENTRIES:,} are "
+                "solved exactly. Sample it with the scheme 'sweep' or 'random'."
+            )
+        near = {node for member in members for node in (member, *self.kernels[member].parents)}
+        key = (members, tuple(action for action in actions if action.target in near))
+        if key not in self._loops:
+            try:
+                table = equilibrium([kernel.over(inputs + members) for kernel in kernels], self.scheme)
+            except NoEquilibriumError as error:
+                raise NoEquilibriumError(f"{loop} has no equilibrium: {error}.") from None
+            self._loops[key] = Kernel(members, inputs, table)
+        return self._loops[key]

@@ -1,0 +1,72 @@
+"""A simulated lab: a system, the reagents that act on it, and the drift of wells and days."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from planner.arrays import Floats
+from planner.oracles.actions import Actions
+from planner.records.batch import Batch, PlannedWell
+from planner.records.condition import Condition
+
+_WELL_STREAM, _DAY_STREAM = 101, 102
+
+
+class System(Protocol):
+    """The biology and the instrument of a simulated lab."""
+
+    def sample(self, actions: Actions, cells: int, rng: np.random.Generator) -> np.ndarray:
+        """Independent cells at equilibrium: a row for each, with a column for each variable."""
+
+    def read(self, values: np.ndarray, drift: Floats, rng: np.random.Generator) -> np.ndarray:
+        """What the instrument reports for `values` when each channel is off by `drift`."""
+
+
+@dataclass(frozen=True)
+class SimulatedLab:
+    """Every well has a seed of its own, so results do not depend on `workers`.
+
+    `well_sd` is the drift of each channel from well to well, and `batch_sd` that shared by the wells of
+    one batch and block.
+    """
+
+    system: System
+    variables: tuple[str, ...]
+    actions: Mapping[str, Actions]
+    cells: int
+    seed: int = 0
+    well_sd: float = 0.0
+    batch_sd: float = 0.0
+    workers: int = 1
+
+    def run(self, batch: Batch) -> pd.DataFrame:
+        wells = Parallel(self.workers)(
+            delayed(self._measure)(batch.number, place, well) for place, well in enumerate(batch.wells)
+        )
+        return results_table(batch, wells, self.variables)
+
+    def _measure(self, batch: int, place: int, well: PlannedWell) -> np.ndarray:
+        rng = np.random.default_rng([self.seed, _WELL_STREAM, batch, place])
+        day = np.random.default_rng([self.seed, _DAY_STREAM, batch, crc32(well.block.encode())])
+        size = len(self.variables)
+        drift = day.normal(0, self.batch_sd, size) + rng.normal(0, self.well_sd, size)
+        values = self.system.sample(combined(self.actions, well.condition), self.cells, rng)
+        return self.system.read(values, drift, rng)
+
+
+def combined(actions: Mapping[str, Actions], condition: Condition) -> Actions:
+    """The actions of all reagents in a well, in one fixed order."""
+    return tuple(sorted(action for reagent in condition for action in actions[reagent]))
+
+
+def results_table(batch: Batch, wells: list[np.ndarray], variables: Iterable[str]) -> pd.DataFrame:
+    """Stack the rows of each well of `batch` under its `sample`."""
+    table = pd.DataFrame(np.concatenate(wells), columns=list(variables))
+    samples = np.array([well.sample for well in batch.wells], dtype=object)
+    table.insert(0, "sample", samples.repeat([len(rows) for rows in wells]))
+    return table

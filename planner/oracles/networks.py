@@ -1,0 +1,103 @@
+"""True networks to simulate: the paper's, random families, or a graph file.
+
+Random networks are named X1, X2, ... in a shuffled order, so a name says nothing of its place.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+
+from planner.errors import InputError
+
+FIGURE4_TARGETS = ("7", "8", "10")
+_FIGURE4_PATHS = ("1 4 5 6 7 5", "2 4", "3 9 10 11 8 9", "10 7 13 14", "10 12 14")
+_LONGEST_LOOP = 5
+
+
+def figure4() -> nx.DiGraph:
+    """The 14 variables, 16 edges and two loops of Figure 4 in Itani et al. (2010)."""
+    graph = nx.empty_graph(map(str, range(1, 15)), nx.DiGraph)
+    for path in _FIGURE4_PATHS:
+        nx.add_path(graph, path.split())
+    return graph
+
+
+def cascade(rng: np.random.Generator, size: int, degree: float = 1.3, feedback: float = 0.15) -> nx.DiGraph:
+    """A deep signalling pathway: parents come from the steps just upstream.
+
+    In every family `degree` is the number of forward edges, and `feedback` the number of edges that
+    close a loop, for each variable.
+    """
+    return _grow(rng, size, degree, feedback, lambda graph, child: 0.75 ** np.arange(child, 0, -1))
+
+
+def uniform(rng: np.random.Generator, size: int, degree: float = 1.3, feedback: float = 0.15) -> nx.DiGraph:
+    """Any earlier variable is as likely a parent as any other."""
+    return _grow(rng, size, degree, feedback, lambda graph, child: np.ones(child))
+
+
+def hubs(rng: np.random.Generator, size: int, degree: float = 1.3, feedback: float = 0.15) -> nx.DiGraph:
+    """A regulatory network: variables that have many children attract more."""
+    return _grow(
+        rng,
+        size,
+        degree,
+        feedback,
+        lambda graph, child: 0.5 + np.array([len(graph[p]) for p in range(child)]),
+    )
+
+
+def empty(rng: np.random.Generator, size: int) -> nx.DiGraph:
+    """No edge at all, to count false discoveries."""
+    return uniform(rng, size, degree=0, feedback=0)
+
+
+def from_file(path: str | Path) -> nx.DiGraph:
+    """The graph in a file, without its self-loops, which a steady state cannot show."""
+    from planner.formats.graph_files import read_graph
+
+    graph = read_graph(Path(path))
+    graph.remove_edges_from(list(nx.selfloop_edges(graph)))
+    return graph
+
+
+FAMILIES: dict[str, Callable[[np.random.Generator, int], nx.DiGraph]] = {
+    "cascade": cascade,
+    "uniform": uniform,
+    "hubs": hubs,
+    "empty": empty,
+    "figure4": lambda rng, size: figure4(),
+}
+
+
+def _grow(
+    rng: np.random.Generator,
+    size: int,
+    degree: float,
+    feedback: float,
+    appeal: Callable[[nx.DiGraph, int], np.ndarray],
+) -> nx.DiGraph:
+    if size < 2 or degree < 0 or feedback < 0:
+        raise InputError("A random network needs a size of 2 or more, and no negative degree or feedback.")
+    graph = nx.empty_graph(size, nx.DiGraph)
+    for child in range(1, size):
+        odds = appeal(graph, child)
+        count = min(child, int(degree + rng.random()))
+        for parent in rng.choice(child, count, replace=False, p=odds / odds.sum()):
+            graph.add_edge(int(parent), child)
+    closing = [
+        (end, start)
+        for start in graph
+        for end in sorted(nx.single_source_shortest_path_length(graph, start, _LONGEST_LOOP - 1))
+        if end != start
+    ]
+    graph.add_edges_from(closing[k] for k in rng.permutation(len(closing))[: int(np.ceil(feedback * size))])
+    names = [f"X{number}" for number in range(1, size + 1)]
+    place = rng.permutation(size)
+    named = nx.empty_graph(names, nx.DiGraph)
+    named.add_edges_from(
+        (names[a], names[b]) for a, b in sorted((place[a], place[b]) for a, b in graph.edges)
+    )
+    return named

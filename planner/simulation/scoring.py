@@ -1,0 +1,73 @@
+"""How far a learned network is from the truth.
+
+Errors are counted by pair of variables: 1 where the pair's present edges are wrong or missing, and 1 for
+each wrong or missed hidden cause. An honest hedge costs a half: a true edge left unoriented, or a hidden
+cause given as an edge that `could_be_confounded`.
+"""
+
+from dataclasses import dataclass
+
+from planner.oracles.truth import Truth
+from planner.records.network import Kind, Network
+
+
+@dataclass(frozen=True)
+class Score:
+    """`denied` is the share of true edges called absent, and `ruled_out` that of the non-edges.
+
+    `correct`, `inverted` and `added` split the present directed edges as Itani et al. (2010) do.
+    """
+
+    errors: float
+    true_edges: int
+    claims: int
+    false_claims: int
+    denied: float
+    ruled_out: float
+    correct: int
+    inverted: int
+    added: int
+
+    @property
+    def false_share(self) -> float:
+        """Over several campaigns, divide the sums of the counts instead."""
+        return self.false_claims / max(1, self.claims)
+
+
+def score(network: Network, truth: Truth) -> Score:
+    def pairs(kind: Kind) -> set[frozenset[str]]:
+        return {frozenset((edge.source, edge.target)) for edge in network.select(kind)}
+
+    real, hidden = set(truth.graph.edges), set(map(frozenset, truth.confounded))
+    claimed = {(edge.source, edge.target) for edge in network.select()}
+    absent = {(edge.source, edge.target) for edge in network.select(status="absent")}
+    unoriented, confounded = pairs("unoriented"), pairs("confounded")
+    missed = hidden - confounded
+    hedges = {
+        (edge.source, edge.target)
+        for edge in network.select()
+        if edge.could_be_confounded and {edge.source, edge.target} in missed
+    }
+    firm = claimed - hedges
+
+    errors = len(hedges) / 2 + len(missed - set(map(frozenset, hedges))) + len(confounded - hidden)
+    errors += len(set(map(frozenset, firm ^ real)) - unoriented)
+    false_claims = len(firm - real) + len(confounded - hidden)
+    for a, b in unoriented:
+        ways = {(a, b), (b, a)}
+        errors += 0.5 if len(ways & real) == 1 and ways.isdisjoint(firm) else 1
+        false_claims += ways.isdisjoint(real)
+
+    inverted = sum((b, a) in real for a, b in claimed - real)
+    non_edges = len(truth.graph) * (len(truth.graph) - 1) - len(real)
+    return Score(
+        errors=errors,
+        true_edges=len(real) + len(hidden),
+        claims=len(claimed) + len(unoriented) + len(confounded),
+        false_claims=false_claims,
+        denied=len(absent & real) / max(1, len(real)),
+        ruled_out=len(absent - real) / max(1, non_edges),
+        correct=len(claimed & real),
+        inverted=inverted,
+        added=len(claimed - real) - inverted,
+    )

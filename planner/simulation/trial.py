@@ -1,0 +1,47 @@
+"""A whole campaign against an oracle, through the same calls that a user makes."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+from planner.campaign.campaign import Campaign
+from planner.design.strategy import Strategy
+from planner.learners.methods import Learner
+from planner.oracles.oracle import Oracle
+from planner.records.batch import Batch
+from planner.simulation.scoring import Score, score
+from planner.simulation.world import World
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A finished campaign and the score of its network."""
+
+    campaign: Campaign
+    score: Score
+
+    def summary(self) -> dict[str, float]:
+        """The score, and what was spent on it."""
+        wells = [well for batch in self.campaign.batches for well in batch.wells]
+        return asdict(self.score) | {
+            "wells": len(wells),
+            "batches": len(self.campaign.batches),
+            "conditions": len({well.condition for well in wells}),
+            "cost": sum(self.campaign.panel.cost(well.condition) for well in wells),
+        }
+
+
+def play(campaign: Campaign, lab: Oracle) -> Iterator[Batch]:
+    """Run the campaign to its end, yielding each batch once its results are in."""
+    while batch := campaign.ask():
+        campaign.tell(lab.run(batch), close=True)
+        yield batch
+
+
+def run_trial(
+    world: World, strategy: str | Strategy = "adaptive", seed: int = 0, learner: Learner | None = None
+) -> Trial:
+    """Without `learner`, the strategy's own method reads the results."""
+    campaign = Campaign(world.panel, strategy=strategy, seed=seed, learner=learner)
+    for _ in play(campaign, world.lab):
+        pass
+    return Trial(campaign, score(campaign.network(), world.truth))

@@ -1,0 +1,96 @@
+"""A world: a true network, the panel that a biologist would write for it, and a lab that answers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from planner.errors import InputError, suggest
+from planner.oracles.networks import FAMILIES, FIGURE4_TARGETS
+from planner.oracles.oracle import Oracle
+from planner.oracles.simulators import simulator_named
+from planner.oracles.truth import Truth
+from planner.records.panel import Panel
+
+_GRAPH_STREAM, _SHELF_STREAM = 106, 107
+
+
+@dataclass(frozen=True)
+class World:
+    truth: Truth
+    panel: Panel
+    lab: Oracle
+
+
+def build_world(
+    network: str | nx.DiGraph | Callable[[np.random.Generator], nx.DiGraph] = "cascade",
+    oracle: str | Callable[..., Oracle] = "linear",
+    seed: int = 0,
+    *,
+    size: int = 12,
+    hidden: int = 0,
+    targets: Sequence[str] | None = None,
+    reagent_share: float = 0.5,
+    abundance_share: float = 0.0,
+    break_every_loop: bool = True,
+    readout: str | None = None,
+    cells_per_well: int = 25,
+    max_reagents_per_well: int = 4,
+    wells: int = 48,
+    batches: int = 4,
+    panel: Mapping[str, Any] | None = None,
+    **oracle_options: Any,
+) -> World:
+    """The network and its mechanisms depend on `seed` but not on the budget, so budgets compare in pairs.
+
+    `network` is a family of `size` variables, a graph, or a function that draws one. `oracle` is a
+    simulator's name, or a function of the truth, the panel, the seed and `oracle_options`. Reagents are
+    for `targets`, or for a random `reagent_share` of the variables: `anti-X` inhibits the activity of X,
+    and `si-X`, an `abundance_share` of them, knocks it down. `panel` replaces sections of the panel.
+    """
+    if isinstance(network, str) and network == "figure4" and targets is None:
+        targets = FIGURE4_TARGETS
+    rng = np.random.default_rng([seed, _GRAPH_STREAM])
+    truth = Truth.with_hidden_causes(_draw_graph(network, size, rng), hidden, rng)
+
+    rng = np.random.default_rng([seed, _SHELF_STREAM])
+    if targets is None:
+        targets = _draw_targets(truth.graph, reagent_share, break_every_loop, rng)
+    reagents = {}
+    for target in map(str, targets):
+        prefix, effect = ("si", "abundance") if rng.random() < abundance_share else ("anti", "activity")
+        reagents[f"{prefix}-{target.replace('+', 'p')}"] = {"target": target, "effect": effect}
+    sections = {
+        "readout": readout or ("discrete" if oracle == "discrete" else "continuous"),
+        "variables": truth.variables,
+        "reagents": reagents,
+        "assay": {"cells_per_well": cells_per_well, "max_reagents_per_well": max_reagents_per_well},
+        "budget": {"wells": wells, "batches": batches},
+    }
+    written = Panel.model_validate(sections | dict(panel or {}))
+    simulator = simulator_named(oracle) if isinstance(oracle, str) else oracle
+    return World(truth, written, simulator(truth, written, seed, **oracle_options))
+
+
+def _draw_graph(network: Any, size: int, rng: np.random.Generator) -> nx.DiGraph:
+    if not isinstance(network, str):
+        return network if isinstance(network, nx.DiGraph) else network(rng)
+    if network not in FAMILIES:
+        raise InputError(f"There is no network family {network!r}. {suggest(network, FAMILIES)}")
+    return FAMILIES[network](rng, size)
+
+
+def _draw_targets(graph: nx.DiGraph, share: float, every_loop: bool, rng: np.random.Generator) -> list[str]:
+    """Random targets; with `every_loop`, first those that lie on a loop which earlier ones leave alive."""
+    shuffled = rng.permutation(list(graph)).tolist()
+    chosen: list[str] = []
+    alive = graph.copy()
+    for name in shuffled if every_loop else ():
+        if any(nx.has_path(alive, child, name) for child in alive[name]):
+            chosen.append(name)
+            alive.remove_node(name)
+    spare = [name for name in rng.permutation(shuffled).tolist() if name not in chosen]
+    chosen += spare[: max(0, round(share * len(graph)) - len(chosen))]
+    return [name for name in graph if name in chosen]
