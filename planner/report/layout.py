@@ -1,0 +1,169 @@
+"""A layered layout, in which signal flows down the page and only feedback runs up.
+
+The variables are put in order: loops in topological order, and within each set of loops by the greedy rule
+of Eades, Lin and Smyth (1993), which leaves few edges pointing backwards. Graphviz's `dot` (Gansner,
+Koutsofios, North and Vo, 1993) then assigns layers, reduces crossings and routes edges around the boxes.
+It sees only numbers and sizes, never a name.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+import pygraphviz
+
+from planner.arrays import Floats
+from planner.records.network import Edge
+from planner.report.canvas import Point, text_width
+
+LABEL_SIZE = 12
+BOX_HEIGHT = 24
+_GAP = 2
+_MARGIN = 10
+_SPACING = 10
+
+
+@dataclass(frozen=True)
+class Box:
+    name: str
+    centre: Point
+    width: float
+    on_loop: bool = False
+    linked: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """`curve` holds cubic Bézier points from source to target; marks reach from its ends to the tips."""
+
+    edge: Edge
+    curve: Floats
+    source_tip: Floats | None
+    target_tip: Floats
+    on_loop: bool
+    feedback: bool
+
+
+@dataclass(frozen=True)
+class Layout:
+    width: float
+    height: float
+    boxes: tuple[Box, ...]
+    routes: tuple[Route, ...]
+
+
+def lay_out(variables: Sequence[str], edges: Sequence[Edge]) -> Layout:
+    """Variables without an edge go in rows beneath the rest."""
+    ends = {name for edge in edges for name in (edge.source, edge.target)}
+    layers = _layers([name for name in variables if name in ends], edges) if edges else Layout(0, 0, (), ())
+    return _with_rows(layers, [name for name in variables if name not in ends])
+
+
+def _box_width(name: str) -> float:
+    return max(36.0, text_width(name, LABEL_SIZE) + 16)
+
+
+def _layers(variables: list[str], edges: Sequence[Edge]) -> Layout:
+    number = {name: position for position, name in enumerate(variables)}
+    arcs = [(number[edge.source], number[edge.target]) for edge in edges]
+    settled = [edge.kind == "directed" and edge.status == "present" for edge in edges]
+    graph = nx.empty_graph(len(variables), nx.DiGraph)
+    graph.add_edges_from(arc for arc, is_settled in zip(arcs, settled, strict=True) if is_settled)
+    parts = nx.condensation(graph)
+    part = parts.graph["mapping"]
+    rank = _ranks(graph, parts, [arc for arc, e in zip(arcs, edges, strict=True) if e.kind == "directed"])
+
+    # The limits count iterations, so a large layout ends soon and is the same on every machine.
+    dot = pygraphviz.AGraph(strict=False, directed=True, nodesep=0.22, ranksep=0.42, nslimit=4, mclimit=2)
+    dot.node_attr.update(shape="box", fixedsize=True, label="", height=(BOX_HEIGHT + 2 * _GAP) / 72)
+    dot.edge_attr.update(arrowsize=0.7)
+    for node, name in enumerate(variables):
+        dot.add_node(node, width=(_box_width(name) + 2 * _GAP) / 72)
+    downward = [sorted(arc, key=rank.__getitem__) for arc in arcs]
+    for key, edge in enumerate(edges):
+        heads = (
+            "both" if edge.kind != "directed" else "forward" if downward[key][0] == arcs[key][0] else "back"
+        )
+        dot.add_edge(*downward[key], key=str(key), dir=heads, weight=4 if settled[key] else 1)
+    dot.layout("dot")
+
+    left, bottom, right, top = map(float, dot.graph_attr["bb"].split(","))
+
+    def place(text: str) -> Floats:
+        x, y = map(float, text.split(",")[-2:])
+        return np.array([x - left + _MARGIN, top - y + _MARGIN])
+
+    boxes = [
+        Box(
+            name,
+            tuple(place(dot.get_node(node).attr["pos"])),
+            _box_width(name),
+            on_loop=len(parts.nodes[part[node]]["members"]) > 1,
+        )
+        for node, name in enumerate(variables)
+    ]
+    routes = []
+    for key, (source, target) in enumerate(arcs):
+        # Graphviz writes a spline as its control points, after the optional tips `s,x,y` and `e,x,y`.
+        words = dot.get_edge(*downward[key], key=str(key)).attr["pos"].split()
+        tips = {word[0]: place(word) for word in words if word[0] in "se"}
+        curve = np.array([place(word) for word in words if word[0] not in "se"])
+        up = rank[source] > rank[target]
+        on_loop = settled[key] and part[source] == part[target]
+        start, end = "es" if up else "se"
+        routes.append(
+            Route(
+                edges[key], curve[::-1] if up else curve, tips.get(start), tips[end], on_loop, on_loop and up
+            )
+        )
+    return Layout(right - left + 2 * _MARGIN, top - bottom + 2 * _MARGIN, tuple(boxes), tuple(routes))
+
+
+def _ranks(graph: nx.DiGraph, parts: nx.DiGraph, hints: list[tuple[int, int]]) -> dict[int, int]:
+    """Each node's place from the top. `hints` point down as well, where nothing settled is against it."""
+    flow = parts.copy()
+    for source, target in hints:
+        above, below = parts.graph["mapping"][source], parts.graph["mapping"][target]
+        if not nx.has_path(flow, below, above):
+            flow.add_edge(above, below)
+    order = [
+        node
+        for part in nx.topological_sort(flow)
+        for node in _greedy_order(graph.subgraph(flow.nodes[part]["members"]).copy(), graph)
+    ]
+    return {node: position for position, node in enumerate(order)}
+
+
+def _greedy_order(left: nx.DiGraph, whole: nx.DiGraph) -> list[int]:
+    """Peel off sinks, else sources, else the node that sends most; on a tie, where signal enters."""
+    first: list[int] = []
+    last: list[int] = []
+    entering = {node: whole.in_degree(node) - left.in_degree(node) for node in left}
+
+    def sends(node: int) -> tuple[bool, int, int, int]:
+        return not left.in_degree(node), left.out_degree(node) - left.in_degree(node), entering[node], -node
+
+    while left:
+        sinks = sorted(node for node in left if not left.out_degree(node))
+        peeled = sinks or [max(left, key=sends)]
+        (last if sinks else first).extend(peeled)
+        left.remove_nodes_from(peeled)
+    return first + last[::-1]
+
+
+def _with_rows(layers: Layout, names: list[str]) -> Layout:
+    if not names:
+        return layers
+    step = BOX_HEIGHT + _SPACING
+    widths = [_box_width(name) for name in names]
+    area = sum(width + _SPACING for width in widths) * step
+    right = max(layers.width - _MARGIN, (2 * area) ** 0.5, max(widths) + _MARGIN)
+    x, y = float(_MARGIN), layers.height + _MARGIN + BOX_HEIGHT / 2
+    boxes = []
+    for name, width in zip(names, widths, strict=True):
+        if x + width > right:
+            x, y = _MARGIN, y + step
+        boxes.append(Box(name, (x + width / 2, y), width, linked=False))
+        x += width + _SPACING
+    return Layout(right + _MARGIN, y + BOX_HEIGHT / 2 + _MARGIN, (*layers.boxes, *boxes), layers.routes)

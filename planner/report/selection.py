@@ -1,0 +1,59 @@
+"""Which of a network's edges are worth ink.
+
+A network has a row for every ordered pair, and early in a campaign nearly all are `unknown`. A picture
+shows the present edges, and the best supported of the undecided ones.
+"""
+
+from dataclasses import dataclass
+
+from planner.records.network import Edge, Network
+
+LEAST_SUPPORT = 0.2
+MOST_EDGES = 500
+_FEW_UNDECIDED = 30
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`undecided` counts every open question; `left_out` the present edges beyond `MOST_EDGES`."""
+
+    edges: tuple[Edge, ...]
+    undecided: int
+    left_out: int
+
+    @property
+    def caption(self) -> str:
+        """What the picture does not show, if anything."""
+        if self.left_out:
+            return (
+                f"Only the {MOST_EDGES} best supported edges are drawn; {self.left_out:,} more are present."
+            )
+        hidden = self.undecided - sum(edge.status == "unknown" for edge in self.edges)
+        return f"Undecided edges with less support are not drawn ({hidden:,})." if hidden else ""
+
+
+def select_edges(network: Network) -> Selection:
+    """An unoriented pair is one line, which stands for its two directed rows as well."""
+    present = sorted((edge for edge in network.edges if edge.status == "present"), key=_best_first)
+    unoriented = {frozenset((edge.source, edge.target)) for edge in network.select("unoriented")}
+    undecided = [
+        edge
+        for edge in network.edges
+        if edge.status == "unknown"
+        and not (edge.kind == "directed" and frozenset((edge.source, edge.target)) in unoriented)
+    ]
+    supported = sorted((edge for edge in undecided if edge.confidence >= LEAST_SUPPORT), key=_best_first)
+    room = max(0, min(max(_FEW_UNDECIDED, len(network.variables)), MOST_EDGES - len(present)))
+    if len(supported) > room:
+        # Drawing some of a tie would suggest a preference that the data do not have.
+        supported = [edge for edge in supported if edge.confidence > supported[room].confidence]
+    return Selection((*present[:MOST_EDGES], *supported), len(undecided), max(0, len(present) - MOST_EDGES))
+
+
+def edge_name(edge: Edge) -> str:
+    mark = {"directed": "⊣" if edge.sign == -1 else "→", "unoriented": "—", "confounded": "↔"}[edge.kind]
+    return f"{edge.source} {mark} {edge.target}"
+
+
+def _best_first(edge: Edge) -> tuple[float, float]:
+    return -edge.confidence, -abs(edge.size or 0)
