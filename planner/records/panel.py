@@ -127,6 +127,7 @@ class Assay(Section):
     """`well_volume` is in microlitres. A `stimulus` is in every well; `blocks` are donors or cell lines."""
 
     cells_per_well: int | None = Field(None, ge=1)
+    min_cells: int | None = Field(None, ge=1)
     max_reagents_per_well: int = Field(1, ge=1)
     plate: Annotated[Literal[24, 96, 384], _KEYWORD] = 96
     edge_wells: bool = True
@@ -174,6 +175,16 @@ class Prior(Section):
         return fields
 
 
+class Files(Section):
+    """How instrument files are read: `time_point` for MIDAS, `compensate` for FCS, the rest for h5ad."""
+
+    time_point: float | None = None
+    compensate: bool = True
+    layer: Name | None = None
+    obs: dict[Literal["sample", "reagents", "batch", "block"], Name] = {}
+    control_labels: Names = ()
+
+
 class Panel(Section):
     """Everything that is known before the first well is run."""
 
@@ -185,6 +196,7 @@ class Panel(Section):
     budget: Budget | None = None
     design: Design = Design()
     prior: Prior = Prior()
+    files: Files = Files()
     min_effect: float | None = Field(None, gt=0)
     transform: Annotated[Transform, _KEYWORD] = "auto"
     discretise: int | None = Field(None, ge=2, le=10)
