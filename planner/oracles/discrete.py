@@ -9,17 +9,16 @@ kernel to that state. A reagent of strength q reaches each cell with probability
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress, product
+from typing import cast
 
 import numpy as np
 
 from planner.arrays import Floats
-from planner.errors import InputError
 from planner.oracles.actions import Action, Actions
-from planner.oracles.equilibrium import NoEquilibriumError, Scheme, equilibrium
-from planner.oracles.kernels import Chain, Kernel
+from planner.oracles.equilibrium import NoEquilibriumError, Scheme, most_entropy, stationary
+from planner.oracles.kernels import Chain, Kernel, check_table, marginal
 from planner.oracles.truth import ordered_components
 
-MOST_TABLE_ENTRIES = 2**20
 _TABULATED_ENTRIES = 3**8
 _CELLS_AT_ONCE = 2**14
 _MECHANISM_SHARE = 0.5
@@ -36,7 +35,7 @@ class DiscreteSystem:
     kernels: Sequence[Kernel]
     scheme: Scheme = "sweep"
     pinned: Mapping[int, int] = field(default_factory=dict)
-    _plans: dict[tuple[Actions, int], list[Kernel | Chain]] = field(default_factory=dict, init=False)
+    _plans: dict[tuple[Actions, bool], list[Kernel | Chain]] = field(default_factory=dict, init=False)
     _loops: dict[tuple[tuple[int, ...], Actions], Kernel] = field(default_factory=dict, init=False)
 
     @property
@@ -61,29 +60,25 @@ class DiscreteSystem:
 
     def distribution(self, actions: Actions) -> Floats:
         """The exact joint distribution, with an axis for each variable."""
-        nodes = range(len(self.kernels))
         joint = np.zeros((self.states,) * len(self.variables))
         for pattern in product((True, False), repeat=len(actions)):
             shares = (a.strength if hit else 1 - a.strength for a, hit in zip(actions, pattern, strict=True))
-            part = np.prod(list(shares))
-            if part > 0:
-                for step in self._plan(tuple(compress(actions, pattern)), None):
-                    assert isinstance(step, Kernel)
-                    part = part * step.over(nodes)
-                joint += part.sum(axis=tuple(nodes[len(self.variables) :]))
+            if share := np.prod(list(shares)):
+                plan = self._plan(tuple(compress(actions, pattern)), exact=True)
+                joint += share * marginal(_tables(plan), range(len(self.variables)))
         return joint
 
     def _sample_reached(self, actions: Actions, count: int, rng: np.random.Generator) -> np.ndarray:
-        plan = self._plan(actions, None if self.scheme == "maxent" else _TABULATED_ENTRIES)
+        plan = self._plan(actions, exact=self.scheme == "maxent")
         cells = np.empty((len(self.kernels), count), np.uint8)
         for start in range(0, count, _CELLS_AT_ONCE):
             for step in plan:
                 step.draw(cells[:, start : start + _CELLS_AT_ONCE], rng)
         return cells[: len(self.variables)].T
 
-    def _plan(self, actions: Actions, chain_above: int | None) -> list[Kernel | Chain]:
-        """A step for each component; loops with more than `chain_above` table entries are run as chains."""
-        key = (actions, chain_above or 0)
+    def _plan(self, actions: Actions, exact: bool) -> list[Kernel | Chain]:
+        """A step for each component. Unless `exact`, large loops are run as chains."""
+        key = (actions, exact)
         if key not in self._plans:
             kernels = list(self.kernels)
             for action in sorted(actions, key=lambda action: action.effect == "abundance"):
@@ -91,10 +86,11 @@ class DiscreteSystem:
             links = np.zeros((len(kernels), len(kernels)))
             for child, kernel in enumerate(kernels):
                 links[list(kernel.parents), child] = 1
-            self._plans[key] = [
-                self._step(tuple(kernels[node] for node in members), actions, chain_above)
-                for members in ordered_components(links)
-            ]
+            plan: list[Kernel | Chain] = []
+            for members in ordered_components(links):
+                loop = tuple(kernels[node] for node in members)
+                plan.append(loop[0] if len(loop) == 1 else self._settle(loop, plan, actions, exact))
+            self._plans[key] = plan
         return self._plans[key]
 
     def _perturbed(self, kernels: list[Kernel], action: Action) -> list[Kernel]:
@@ -108,26 +104,29 @@ class DiscreteSystem:
             changed = replace(own, table=own.table + _MECHANISM_SHARE * (certain - own.table))
         return [changed if kernel is own else kernel for kernel in kernels]
 
-    def _step(self, kernels: tuple[Kernel, ...], actions: Actions, chain_above: int | None) -> Kernel | Chain:
-        if len(kernels) == 1:
-            return kernels[0]
-        members = tuple(kernel.members[0] for kernel in kernels)
-        inputs = tuple(sorted({parent for kernel in kernels for parent in kernel.parents} - set(members)))
-        entries = self.states ** (len(inputs) + len(members))
-        if chain_above and entries > chain_above:
-            return Chain(kernels, in_turn=self.scheme == "sweep")
-        loop = f"The loop through {', '.join(self.variables[node] for node in members)}"
-        if entries > MOST_TABLE_ENTRIES:
-            raise InputError(
-                f"{loop} has {entries:,} states with its inputs, and at most {MOST_TABLE_ENTRIES:,} are "
-                "solved exactly. Sample it with the scheme 'sweep' or 'random'."
-            )
-        near = {node for member in members for node in (member, *self.kernels[member].parents)}
-        key = (members, tuple(action for action in actions if action.target in near))
-        if key not in self._loops:
-            try:
-                table = equilibrium([kernel.over(inputs + members) for kernel in kernels], self.scheme)
-            except NoEquilibriumError as error:
-                raise NoEquilibriumError(f"{loop} has no equilibrium: {error}.") from None
-            self._loops[key] = Kernel(members, inputs, table)
-        return self._loops[key]
+    def _settle(
+        self, loop: tuple[Kernel, ...], upstream: list[Kernel | Chain], actions: Actions, exact: bool
+    ) -> Kernel | Chain:
+        members = tuple(kernel.members[0] for kernel in loop)
+        inputs = tuple(sorted({parent for kernel in loop for parent in kernel.parents} - set(members)))
+        in_turn = self.scheme == "sweep"
+        if not exact and self.states ** len(inputs + members) > _TABULATED_ENTRIES:
+            return Chain(loop, in_turn)
+        name = f"The loop through {', '.join(self.variables[node] for node in members)}"
+        check_table(self.states, len(inputs + members), name)
+        tables = [kernel.over(inputs + members) for kernel in loop]
+        try:
+            if self.scheme == "maxent":
+                return Kernel(members, inputs, most_entropy(tables, marginal(_tables(upstream), inputs)))
+            near = {node for member in members for node in self.kernels[member].parents}
+            key = (members, tuple(action for action in actions if action.target in near))
+            if key not in self._loops:
+                self._loops[key] = Kernel(members, inputs, stationary(tables, in_turn))
+            return self._loops[key]
+        except NoEquilibriumError as error:
+            raise NoEquilibriumError(f"{name} has no equilibrium: {error}.") from None
+
+
+def _tables(plan: list[Kernel | Chain]) -> list[Kernel]:
+    """An exact plan holds no chain."""
+    return cast(list[Kernel], plan)

@@ -12,7 +12,9 @@ from functools import cached_property
 import numpy as np
 
 from planner.arrays import Floats
+from planner.errors import InputError
 
+MOST_TABLE_ENTRIES = 2**23
 _CHAIN_ROUNDS = 60
 
 
@@ -35,7 +37,7 @@ class Kernel:
         """The table with one axis for each of `nodes`."""
         own = [nodes.index(node) for node in (*self.parents, *self.members)]
         others = tuple(axis for axis in range(len(nodes)) if axis not in own)
-        return np.expand_dims(self.table.transpose(np.argsort(own)), others)
+        return np.expand_dims(self.table.transpose(np.argsort(own).tolist()), others)
 
     @cached_property
     def cumulative(self) -> Floats:
@@ -67,6 +69,30 @@ class Kernel:
             state += (chance >= (threshold.take(rows, mode="clip") if self.parents else threshold)).view(
                 np.uint8
             )
+
+
+def check_table(states: int, nodes: int, what: str) -> None:
+    if states**nodes > MOST_TABLE_ENTRIES:
+        raise InputError(
+            f"{what} needs a table of {states}^{nodes} entries, and the limit is {MOST_TABLE_ENTRIES:,}. "
+            "Use fewer states, a smaller network or another simulator."
+        )
+
+
+def marginal(steps: Sequence[Kernel], nodes: Sequence[int]) -> Floats:
+    """The joint distribution of `nodes` under kernels listed causes first, by variable elimination."""
+    relevant, needed = [], tuple(nodes)
+    for step in reversed(steps):
+        if set(step.members) & set(needed):
+            relevant.append((step, needed))
+            needed = tuple(node for node in dict.fromkeys(needed + step.parents) if node not in step.members)
+    joint = Kernel((), (), np.ones(()))
+    for step, kept in reversed(relevant):
+        axes = tuple(dict.fromkeys(kept + joint.members + step.members))
+        check_table(step.table.shape[0], len(axes), "The exact distribution")
+        table = joint.over(axes) * step.over(axes)
+        joint = Kernel(kept, (), table.sum(tuple(range(len(kept), len(axes)))))
+    return joint.table
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,14 +11,17 @@ import numpy as np
 
 from planner.errors import InputError
 
-FIGURE4_TARGETS = ("7", "8", "10")
 _FIGURE4_PATHS = ("1 4 5 6 7 5", "2 4", "3 9 10 11 8 9", "10 7 13 14", "10 12 14")
 _LONGEST_LOOP = 5
 
 
 def figure4() -> nx.DiGraph:
-    """The 14 variables, 16 edges and two loops of Figure 4 in Itani et al. (2010)."""
+    """The 14 variables, 16 edges and two loops of Figure 4 in Itani et al. (2010).
+
+    The graph's attribute `targets` names the three variables that the paper can perturb.
+    """
     graph = nx.empty_graph(map(str, range(1, 15)), nx.DiGraph)
+    graph.graph["targets"] = ("7", "8", "10")
     for path in _FIGURE4_PATHS:
         nx.add_path(graph, path.split())
     return graph

@@ -7,19 +7,16 @@ import numpy as np
 
 from planner.errors import InputError, suggest
 from planner.oracles.actions import draw_actions
-from planner.oracles.discrete import MOST_TABLE_ENTRIES, DiscreteSystem
+from planner.oracles.discrete import DiscreteSystem
 from planner.oracles.equilibrium import Scheme
 from planner.oracles.exact import ExactLab
-from planner.oracles.kernels import Kernel
+from planner.oracles.kernels import Kernel, check_table
 from planner.oracles.kinetic import KineticSystem
 from planner.oracles.lab import SimulatedLab, System
 from planner.oracles.linear import LinearSystem
 from planner.oracles.oracle import Oracle
 from planner.oracles.truth import Truth
 from planner.records.panel import Panel
-
-Simulator = Callable[[Truth, Panel, int], Oracle]
-"""Builds a lab from the truth, the panel and a seed."""
 
 _SYSTEM_STREAM, _REAGENT_STREAM = 103, 104
 _MOST_STATES = 100
@@ -82,11 +79,7 @@ def discrete_lab(
     kernels = []
     for node, column in enumerate(truth.links().T):
         parents = tuple(np.flatnonzero(column).tolist())
-        if states ** (len(parents) + 1) > MOST_TABLE_ENTRIES:
-            raise InputError(
-                f"{truth.variables[node]} has {len(parents)} parents, too many for a table of {states} "
-                "states. Use fewer states or a continuous simulator."
-            )
+        check_table(states, len(parents) + 1, f"A variable with {len(parents)} parents")
         rows = rng.dirichlet([concentration] * states, (states,) * len(parents))
         kernels.append(Kernel((node,), parents, rows))
     by_place = {truth.variables.index(name): state for name, state in by_name.items()}

@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from planner.errors import InputError, suggest
-from planner.oracles.networks import FAMILIES, FIGURE4_TARGETS
+from planner.oracles.networks import FAMILIES
 from planner.oracles.oracle import Oracle
 from planner.oracles.simulators import simulator_named
 from planner.oracles.truth import Truth
@@ -50,14 +50,13 @@ def build_world(
     for `targets`, or for a random `reagent_share` of the variables: `anti-X` inhibits the activity of X,
     and `si-X`, an `abundance_share` of them, knocks it down. `panel` replaces sections of the panel.
     """
-    if isinstance(network, str) and network == "figure4" and targets is None:
-        targets = FIGURE4_TARGETS
     rng = np.random.default_rng([seed, _GRAPH_STREAM])
     truth = Truth.with_hidden_causes(_draw_graph(network, size, rng), hidden, rng)
 
     rng = np.random.default_rng([seed, _SHELF_STREAM])
     if targets is None:
-        targets = _draw_targets(truth.graph, reagent_share, break_every_loop, rng)
+        graph = truth.graph
+        targets = graph.graph.get("targets") or _draw_targets(graph, reagent_share, break_every_loop, rng)
     reagents = {}
     for target in map(str, targets):
         prefix, effect = ("si", "abundance") if rng.random() < abundance_share else ("anti", "activity")
