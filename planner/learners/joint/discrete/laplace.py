@@ -1,0 +1,121 @@
+"""The evidence of a component whose live loops are solved exactly, by Laplace's approximation.
+
+The curvature of the likelihood is approximated by counting. A cell of a live loop says as much about a
+member's table as any other if the member was redrawn after its parents. If a parent may have moved on since,
+the cell says as much about the table's average over that parent, but little about the contrasts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from planner.arrays import Floats
+from planner.learners.joint.discrete.ascent import ascend
+from planner.learners.joint.discrete.equilibrium import Blocks, LiveLoop, Scheme
+from planner.learners.joint.discrete.tables import Parents, Tables
+from planner.learners.joint.discrete.topology import Members
+
+_WORTH_FOR_CONTRASTS = {"local": 1.0, "sweeps": 0.03, "random": 0.25}
+
+
+class SmallLoop(NamedTuple):
+    order: Members
+    regimes: int
+    blocks: Blocks
+
+
+def offsets_of(tables: Mapping[int, Floats]) -> dict[int, int]:
+    """Where each table starts when they are laid end to end."""
+    return dict(zip(tables, accumulate((table.size for table in tables.values()), initial=0), strict=False))
+
+
+def flattened(tables: Mapping[int, Floats]) -> Floats:
+    return np.concatenate([table.ravel() for table in tables.values()])
+
+
+class Laplace:
+    """`counted` holds the Dirichlet parameters of each table after all cells but those of `loops`."""
+
+    def __init__(
+        self,
+        tables: Tables,
+        parents: Mapping[int, Parents],
+        counted: Mapping[int, Floats],
+        loops: Mapping[Members, SmallLoop],
+        tolerance: float,
+    ) -> None:
+        self.tables, self.parents, self.counted, self.tolerance = tables, parents, counted, tolerance
+        self.offsets, self.exponents = offsets_of(counted), flattened(counted)
+        widths = np.repeat([t.shape[1] for t in counted.values()], [len(t) for t in counted.values()])
+        self.row_of = np.repeat(np.arange(len(widths)), widths)
+        self.equations = [
+            LiveLoop(tables, members, parents, self.offsets, loop.order, loop.blocks)
+            for members, loop in loops.items()
+        ]
+        self.live = [
+            (j, loop.order, tables.counts(j, parents[j], loop.regimes))
+            for loop in loops.values()
+            for j in loop.order
+        ]
+        self.log_volume = self._log_beta(self.exponents)
+
+    def fit(self, scheme: Scheme, to_beat: float) -> tuple[float, dict[int, Floats]]:
+        """The log probability of the loops' cells given the counted ones, and the tables' posteriors.
+
+        A fit that cannot reach `to_beat` is left unfinished.
+        """
+
+        def likelihood(shares: Floats, slope: Floats | None = None) -> float:
+            joints = (loop.solve(scheme, shares, self.tolerance, slope) for loop in self.equations)
+            return sum(
+                float(np.vdot(e.counts, np.log(p))) for e, p in zip(self.equations, joints, strict=True)
+            )
+
+        informed, pooled, for_averages = self._information(scheme)
+        cells, start = self._row_totals(informed), informed + pooled
+        shares = start / self._row_totals(start)
+
+        def occam(shares: Floats) -> float:
+            """The log volume of a Dirichlet peak at `shares`, relative to its height and to the prior."""
+            width = self._log_beta(cells * shares) - float((cells * shares) @ np.log(shares))
+            return width - for_averages - self.log_volume
+
+        if scheme == "local":
+            value = likelihood(shares) + float(self.exponents @ np.log(shares))
+        else:
+            curvature = cells + 0.3 * self._row_totals(pooled)
+            hopeless = to_beat - occam(shares)
+            value, shares, _ = ascend(likelihood, self.exponents, shares, self.row_of, curvature, hopeless)
+        flat = cells * shares
+        posteriors = {j: flat[self.offsets[j] :][: t.size].reshape(t.shape) for j, t in self.counted.items()}
+        return value + occam(shares), posteriors
+
+    def _information(self, scheme: Scheme) -> tuple[Floats, Floats, float]:
+        """Counts that inform each row, those that inform only averages of rows, and the latter's Occam charge."""
+        informed, worth = dict(self.counted), _WORTH_FOR_CONTRASTS[scheme]
+        pooled, stale = {j: 0 * table for j, table in informed.items()}, dict[int, set[int]]()
+        for j, order, counts in self.live:
+            moving = {"local": (), "sweeps": order[order.index(j) :]}.get(scheme, order)
+            if moved := {1 + k for k, parent in enumerate(self.parents[j]) if parent in moving}:
+                stale[j] = stale.get(j, set()) | moved
+                pooled[j] += (1 - worth) * counts
+            informed[j] = informed[j] + (worth * counts if moved else counts)
+        charge = 0.0
+        for j, axes in stale.items():
+            # The matrix determinant lemma, for each set of rows that differ only in stale parents.
+            shape, over = (-1, *(self.tables.seen.item(p) for p in self.parents[j])), tuple(axes)
+            extra, known = pooled[j].sum(axis=1).reshape(shape), informed[j].sum(axis=1).reshape(shape)
+            gained = (extra**2 / known).sum(axis=over) / (extra.sum(axis=over) + 1e-12)
+            charge += (self.tables.sizes[j] - 1) / 2 * float(np.log1p(gained).sum())
+        return flattened(informed), flattened(pooled), charge
+
+    def _row_totals(self, entries: Floats) -> Floats:
+        return np.bincount(self.row_of, entries)[self.row_of].astype(float, copy=False)
+
+    def _log_beta(self, exponents: Floats) -> float:
+        return float(gammaln(exponents).sum() - gammaln(np.bincount(self.row_of, exponents)).sum())

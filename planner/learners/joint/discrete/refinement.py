@@ -1,0 +1,190 @@
+"""Re-estimating the nuisances at a structure: contexts, leaks, pinned states and the tables' prior."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from planner.arrays import Floats
+from planner.learners.joint.discrete.cells import Regime
+from planner.learners.joint.discrete.completion import Completions, compacted, has_gaps
+from planner.learners.joint.discrete.equilibrium import is_hashed
+from planner.learners.joint.discrete.model import Fitted, Model
+from planner.learners.joint.discrete.nuisances import INERT, OWN_STATE, Action, Nuisances
+from planner.learners.joint.discrete.tables import Tables, log_evidence
+from planner.records.panel import Panel
+
+_CLEAR = 2.0
+"""The log odds by which a nuisance must be favoured before it is adopted."""
+_LEAKS_TRIED = np.array([0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 0.95])
+_LEAK_SUSPECTED, _LEAK_CERTAIN = 3.5, 10.0
+_LEAST_LEAK, _MOST_LEAK = 0.005, 0.9
+_EM_ROUNDS = 8
+_EM_CELLS = 25_000
+_STRENGTHS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
+_CENTRINGS = (0.0, 0.5, 1.0)
+
+
+def refined(fitted: Fitted, panel: Panel) -> Fitted:
+    """The same structure, under the nuisances and completed cells that suit it."""
+    fitted = _under(fitted, _with_contexts(fitted, panel))
+    fitted = _completed(
+        _under(fitted, _unpinned(fitted.model.nuisances)), _suspected_leaks(fitted), _EM_CELLS
+    )
+    fitted = _under(fitted, _with_prior(fitted, _with_pins(fitted)))
+    return _completed(fitted, fitted.model.nuisances.leaks, math.inf)
+
+
+def _under(fitted: Fitted, nuisances: Nuisances) -> Fitted:
+    return Fitted.of(fitted.model.with_nuisances(nuisances), fitted.structure)
+
+
+def _with_contexts(fitted: Fitted, panel: Panel) -> Nuisances:
+    """Which variables differ by batch, which a reagent of unknown targets shifts, and which knock-downs cut."""
+    model, nuisances = fitted.model, fitted.model.nuisances
+    everyone = tuple(range(len(model.tables.sizes)))
+    selected = _CLEAR + math.log(len(everyone))
+
+    def favouring(one: Nuisances, other: Nuisances, among: tuple[int, ...], margin: float) -> tuple[int, ...]:
+        gains = _evidences(fitted, one, among) - _evidences(fitted, other, among)
+        return tuple(j for j, gain in zip(among, gains, strict=True) if gain > margin)
+
+    for name, reagent in sorted(panel.reagents.items()):
+        action = nuisances.actions[name]
+        if reagent.effect == "activity" or (reagent.effect == "mechanism" and reagent.targets):
+            continue
+        targets = tuple(sorted(action.sets + action.shifts)) if reagent.targets else everyone
+        otherwise = Action(sets=targets) if reagent.targets else INERT
+        shifting, not_shifting = (nuisances.with_action(name, a) for a in (Action(shifts=targets), otherwise))
+        shifts = favouring(shifting, not_shifting, targets, _CLEAR if reagent.targets else selected)
+        sets = tuple(j for j in otherwise.sets if j not in shifts)
+        nuisances = nuisances.with_action(name, Action(sets=sets, shifts=shifts))
+    if model.readings.groups > 1:
+        split, pooled = (replace(nuisances, by_group=frozenset(own)) for own in (everyone, ()))
+        nuisances = replace(nuisances, by_group=frozenset(favouring(split, pooled, everyone, selected)))
+    return nuisances
+
+
+def _evidences(fitted: Fitted, nuisances: Nuisances, variables: tuple[int, ...]) -> Floats:
+    """Of each variable's table, apart on each live loop so that the equilibrium plays no part."""
+    tables = Tables(fitted.model.readings, fitted.model.cells, nuisances)
+    loops = [(loop, regimes) for component in fitted.loops for loop, (regimes, _) in component.loops.items()]
+    evidences = []
+    for j in variables:
+        parts = [tables.everywhere & ~fitted.live.get(j, 0), *(own for loop, own in loops if j in loop)]
+        evidences.append(sum(tables.evidence(j, fitted.structure.parents[j], part) for part in parts))
+    return np.array(evidences)
+
+
+def inhibitors_in_play(fitted: Fitted) -> list[str]:
+    """The inhibitors that were run on a variable with children."""
+    run = {name for regime in fitted.model.cells.regimes for name in regime.reagents}
+    sources = {parent for parent, _ in fitted.structure.edges()}
+    actions = fitted.model.nuisances.actions
+    return [name for name in sorted(run) if any(j in sources for j, _ in actions[name].pins)]
+
+
+def _suspected_leaks(fitted: Fitted) -> dict[str, float]:
+    """Leaks to start from. Where one inhibitor surely leaks, all are given the chance to."""
+    model, names = fitted.model, inhibitors_in_play(fitted)
+    leaks = {name: leak for name, leak in model.nuisances.leaks.items() if name in names}
+    cells, certain = model.cells, list(leaks.values())
+    reached = model.predictor(cells).log_probabilities(fitted.components)
+    for name in names:
+        if name in leaks:
+            continue
+        given = cells.by_row(np.array([name in regime.reagents for regime in cells.regimes])) > 0
+        without = tuple(Regime(tuple(r for r in own if r != name), group) for own, group in cells.regimes)
+        missed = model.predictor(replace(cells.where(given), regimes=without))
+        excess = np.expm1(missed.log_probabilities(fitted.components) - reached[given])
+        gains = np.log1p(np.outer(_LEAKS_TRIED, excess)) @ cells.weights[given]
+        if gains.max() > _LEAK_SUSPECTED:
+            leaks[name] = float(_LEAKS_TRIED[gains.argmax()])
+        if gains.max() > _LEAK_CERTAIN:
+            certain.append(leaks[name])
+    usual = [leak for leak in certain if leak < 0.5]
+    return dict.fromkeys(names, float(np.median(usual))) | leaks if usual else leaks
+
+
+def _completed(fitted: Fitted, leaks: dict[str, float], most_cells: float) -> Fitted:
+    """Expectation-maximisation of the tables and the leaks."""
+    readings, nuisances = fitted.model.readings, fitted.model.nuisances
+    if not (leaks or nuisances.leaks or has_gaps(readings)):
+        return fitted
+    completions = Completions.of(readings, leaks, most_cells)
+    for _ in range(_EM_ROUNDS if math.isfinite(most_cells) else 3):
+        logs = fitted.model.predictor(completions.candidates).log_probabilities(fitted.components)
+        for _ in range(3 if leaks else 1):
+            weighted = completions.weighted(logs, leaks)
+            leaks = completions.leaks(weighted, list(leaks))
+        fitted = Fitted.of(Model(readings, compacted(weighted), nuisances), fitted.structure)
+    for name, action in nuisances.actions.items():
+        leak = leaks.get(name, 0.0)
+        leaking = action._replace(leak=leak if leak > _LEAST_LEAK else 0.0)
+        nuisances = nuisances.with_action(name, INERT if leak > _MOST_LEAK else leaking)
+    return _under(fitted, nuisances)
+
+
+def _unpinned(nuisances: Nuisances) -> Nuisances:
+    actions = {
+        name: action._replace(pins=tuple((j, OWN_STATE) for j, _ in action.pins))
+        for name, action in nuisances.actions.items()
+    }
+    return replace(nuisances, actions=actions)
+
+
+def _with_pins(fitted: Fitted) -> Nuisances:
+    """Pin each target to a natural state if its children clearly take it for that one; all start unpinned."""
+    tables, nuisances = fitted.model.tables, fitted.model.nuisances
+    own_states = list(tables.sizes)
+    for name, action in nuisances.actions.items():
+        pins = []
+        for target, _ in action.pins:
+            likeness = _likeness(fitted, target, own_states[target])
+            own_states[target] += 1
+            second, best = np.sort(np.append(likeness, 0.0))[-2:]
+            pins.append((target, int(likeness.argmax()) if best > max(second, 0) + _CLEAR else OWN_STATE))
+        nuisances = nuisances.with_action(name, action._replace(pins=tuple(pins)))
+    return nuisances
+
+
+def _likeness(fitted: Fitted, target: int, own_state: int) -> Floats:
+    """For each natural state of the target, the gain in evidence from merging its rows with `own_state`'s."""
+    tables = fitted.model.tables
+    gains = np.zeros(tables.sizes[target])
+    for child, parents in enumerate(fitted.structure.parents):
+        if target not in parents or is_hashed(tables, child, parents):
+            continue
+        prior = tables.priors[child]
+        counts = np.maximum(fitted.posteriors[child] - prior, 0).reshape(
+            -1, *tables.seen[[*parents]], len(prior)
+        )
+        by_state = np.moveaxis(counts, 1 + parents.index(target), 0).reshape(
+            tables.seen[target], -1, len(prior)
+        )
+        pinned = by_state[own_state].copy()
+        for state, natural in enumerate(by_state[: len(gains)]):
+            apart = log_evidence(pinned, prior) + log_evidence(natural.copy(), prior)
+            gains[state] += log_evidence(pinned + natural, prior) - apart
+    return gains
+
+
+def _with_prior(fitted: Fitted, nuisances: Nuisances) -> Nuisances:
+    """The prior under which the tables of variables with parents are most probable (empirical Bayes)."""
+    tables = fitted.model.tables
+    counts = {
+        j: tables.counts(j, parents, tables.everywhere & ~fitted.live.get(j, 0))
+        for j, parents in enumerate(fitted.structure.parents)
+        if parents
+    }
+
+    def evidence(trial: Nuisances) -> float:
+        shares = fitted.model.readings.shares
+        return sum(log_evidence(table, trial.row_prior(shares[j])) for j, table in counts.items())
+
+    trials = (replace(nuisances, strength=s, centring=c) for s, c in product(_STRENGTHS, _CENTRINGS))
+    best = max(trials, key=evidence)
+    return best if evidence(best) > evidence(nuisances) + 2 * _CLEAR else nuisances
