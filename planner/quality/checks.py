@@ -1,0 +1,66 @@
+"""Did the experiment work? Every check in order, each on what the earlier ones left."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from planner.quality.copies import copied_readings, redundant_columns
+from planner.quality.outliers import discordant_wells, failed_wells
+from planner.quality.readings import clipped_channels, thin_wells
+from planner.quality.reagents import confounded_conditions, inert_reagents, sweeping_reagents
+from planner.quality.responses import responses_from
+from planner.quality.summary import summarise, thinned
+from planner.records.finding import Finding
+from planner.records.measurements import Measurements
+from planner.records.panel import Panel
+
+
+def check(measurements: Measurements, panel: Panel) -> tuple[Finding, ...]:
+    """All that looks wrong. `usable` then removes what the findings set aside."""
+    findings: list[Finding] = []
+    for on_readings in (
+        lambda left: thin_wells(left, panel),
+        lambda left: redundant_columns(thinned(left)),
+        copied_readings,
+        lambda left: clipped_channels(thinned(left), panel),
+    ):
+        if measurements.wells:
+            findings += (found := list(on_readings(measurements)))
+            measurements = usable(measurements, found)
+    if not measurements.wells:
+        return tuple(findings)
+
+    measurements = thinned(measurements)
+    wells = summarise(measurements, panel)
+    for on_means in (failed_wells, discordant_wells):
+        findings += (found := list(on_means(wells, measurements)))
+        if any(finding.set_aside for finding in found):
+            measurements = usable(measurements, found)
+            wells = summarise(measurements, panel)
+    responses = responses_from(wells, measurements, panel)
+    return (
+        *findings,
+        *inert_reagents(responses, panel),
+        *sweeping_reagents(responses),
+        *confounded_conditions(measurements),
+    )
+
+
+def usable(measurements: Measurements, findings: Iterable[Finding]) -> Measurements:
+    """`measurements` without the wells that were set aside, and with NaN for the readings that were."""
+    lost: dict[str, set[str]] = {}
+    for finding in findings:
+        for sample in finding.samples if finding.set_aside else ():
+            lost.setdefault(sample, set()).update(finding.variables or measurements.variables)
+    if not lost:
+        return measurements
+    wells = []
+    for well in measurements.wells:
+        if names := lost.get(well.sample):
+            blank = [name in names for name in measurements.variables]
+            well = replace(well, values=np.where(blank, np.nan, well.values))
+            if np.isnan(well.values).all():
+                continue
+        wells.append(well)
+    return measurements.with_wells(wells)

@@ -1,0 +1,70 @@
+"""Checks on reagents and conditions. They only report: each has an innocent explanation too."""
+
+from collections.abc import Iterator
+from itertools import compress
+
+import networkx as nx
+import numpy as np
+
+from planner.quality.responses import Responses
+from planner.quality.summary import listing
+from planner.records.condition import CONTROL, condition_name
+from planner.records.finding import Finding
+from planner.records.measurements import Measurements
+from planner.records.panel import Panel
+
+# A working reagent is expected to move something by this much: standard deviations, or a state's share.
+_CLEAR_EFFECT = {"continuous": 1.0, "discrete": 0.2}
+_FEWEST_VARIABLES = 6
+
+
+def inert_reagents(responses: Responses, panel: Panel) -> Iterator[Finding]:
+    """Reagents that moved nothing, in data that would have shown a clear effect."""
+    clear = _CLEAR_EFFECT[panel.readout]
+    for row, name in enumerate(responses.reagents):
+        reagent, bound = panel.reagents[name], responses.bound[row]
+        measured = np.isfinite(bound)
+        if not measured.any() or responses.p_values[row].min() * measured.sum() < 0.01:
+            continue
+        aimed = np.isin(responses.variables, reagent.targets) & measured & (reagent.effect == "abundance")
+        if (most := bound[aimed if aimed.any() else measured].max()) >= clear:
+            continue
+        unit = "standard deviations" if panel.readout == "continuous" else "in the share of a state"
+        if aimed.any():
+            seen = f"did not move its own target, {listing(reagent.targets)}, by more than {most:.2f} {unit}"
+            advice = "Check its stock and dose."
+        else:
+            seen = f"moved no variable by more than {most:.2f} {unit}"
+            advice = "Either nothing measured lies downstream of it, or it failed: check its stock and dose."
+        yield Finding("no-effect", f"{name} {seen}. {advice}", reagents=(name,))
+
+
+def sweeping_reagents(responses: Responses) -> Iterator[Finding]:
+    """Reagents that moved nearly every variable, as a toxic one does."""
+    for name, changed, size in zip(responses.reagents, responses.changed, responses.size, strict=True):
+        measured = np.isfinite(size).sum()
+        if measured >= _FEWEST_VARIABLES and changed.sum() >= 0.9 * measured:
+            yield Finding(
+                "moves-everything",
+                f"{name} moved {changed.sum()} of {measured} variables. Unless its target lies upstream of "
+                "them all, it is toxic or unspecific: check viability, or try a lower dose.",
+                variables=tuple(compress(responses.variables, changed)),
+                reagents=(name,),
+            )
+
+
+def confounded_conditions(measurements: Measurements) -> Iterator[Finding]:
+    """Conditions that no chain of shared batches and blocks links to the controls."""
+    links = nx.Graph((well.condition, well.group) for well in measurements.wells)
+    conditions = measurements.conditions
+    anchor = CONTROL if CONTROL in links else conditions[0]
+    linked = nx.node_connected_component(links, anchor)
+    if apart := [condition for condition in conditions if condition not in linked]:
+        yield Finding(
+            "confounded-with-batch",
+            f"No batch or block links {listing(map(condition_name, apart))} to {condition_name(anchor)}, so "
+            "a shift there cannot be told from a difference between days or donors. "
+            "Put controls in every batch and block.",
+            samples=tuple(well.sample for well in measurements.wells if well.condition not in linked),
+            reagents=tuple(sorted(CONTROL.union(*apart))),
+        )

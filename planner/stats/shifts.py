@@ -1,0 +1,108 @@
+"""Whether two sets of wells differ, with wells as the replicates and comparisons inside a group.
+
+A test on pooled cells finds a difference between any two wells once they hold enough cells (Hurlbert,
+Ecol. Monogr. 54:187, 1984). Here a shift is a weighted sum of well means whose weights cancel in each
+group, so that the day and the donor drop out, and it is judged against the scatter of replicates.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from planner.arrays import Bools, Floats, Ints
+from planner.stats.well_means import WellMeans
+
+
+@dataclass(frozen=True, eq=False)
+class Shifts:
+    """Tables of comparisons by features, on the scale of the means; NaN where nothing can be compared."""
+
+    size: Floats
+    error: Floats
+    df: Floats
+    variable: Ints
+
+    def p_values(self) -> Floats:
+        """Comparisons by variables: two-sided, corrected for a variable's states, 1 where untested."""
+        features = np.nan_to_num(2 * stdtr(self.df, -np.abs(self.size) / self.error), nan=1.0)
+        return np.minimum(1.0, -self.largest(-features) * np.bincount(self.variable))
+
+    def margin(self, confidence: float = 0.95) -> Floats:
+        """What to add to a size for a one-sided bound."""
+        return np.asarray(stdtrit(self.df, confidence) * self.error)
+
+    def largest(self, features: Floats) -> Floats:
+        """The largest entry among each variable's features."""
+        starts = np.flatnonzero(np.diff(self.variable, prepend=-1))
+        return np.asarray(np.fmax.reduceat(features, starts, axis=-1))
+
+
+def compare(wells: WellMeans, treated: Bools, reference: Bools) -> Shifts:
+    """`treated` less `reference`. Each marks wells, and may have a row for each of several comparisons."""
+    treated, reference = np.broadcast_arrays(np.atleast_2d(treated), np.atleast_2d(reference))
+    size, variance = np.full((2, len(treated), len(wells.variable)), np.nan)
+    membership = _indicators(wells.groups)
+    for seen, features in _patterns(wells.seen):
+        first, second = treated & seen, reference & seen
+        in_first, in_second = first @ membership, second @ membership
+        precision = in_first * in_second / np.maximum(in_first + in_second, 1)
+        possible = precision.any(axis=1)
+        share = precision / np.where(possible, precision.sum(axis=1), 1)[:, None]
+        weights = first * (share / np.maximum(in_first, 1))[:, wells.groups]
+        weights -= second * (share / np.maximum(in_second, 1))[:, wells.groups]
+        weights, place = weights[possible][:, seen], np.ix_(possible, features)
+        size[place] = weights @ wells.means[np.ix_(seen, features)]
+        variance[place] = weights**2 @ wells.noise.variance[np.ix_(seen, features)]
+    return Shifts(size, np.sqrt(variance), np.broadcast_to(wells.noise.df, size.shape), wells.variable)
+
+
+def additive_shifts(wells: WellMeans, holds: Bools) -> Shifts:
+    """The average shift from each column of `holds` (wells by reagents), by least squares.
+
+    Reagents do not really add up, and replicates do not average the misfit away, so each set of replicates
+    is one point and the misfit joins the error. A shift is NaN if the design cannot separate it from the
+    others, or leaves too few points to measure the misfit.
+    """
+    size, variance, df = np.full((3, holds.shape[1], len(wells.variable)), np.nan)
+    for seen, features in _patterns(wells.seen):
+        averaging = _indicators(np.unique(wells.sets[seen], return_inverse=True)[1]).T
+        averaging /= averaging.sum(axis=1, keepdims=True)
+        design = averaging @ np.hstack([holds[seen], _indicators(wells.groups[seen])])
+        solver = np.linalg.pinv(design, rcond=1e-9)
+        leverage = np.einsum("ij,ji->i", design, solver)
+        if (spare := round(len(design) - leverage.sum())) < 2:
+            continue
+        means = averaging @ wells.means[np.ix_(seen, features)]
+        noise = averaging**2 @ wells.noise.variance[np.ix_(seen, features)]
+        fitted = solver @ means
+        misfit = np.maximum(((means - design @ fitted) ** 2).sum(axis=0) - (1 - leverage) @ noise, 0) / spare
+        separable = np.flatnonzero(np.einsum("ij,ji->i", solver, design)[: holds.shape[1]] > 1 - 1e-6)
+        squared, place = solver[separable] ** 2, np.ix_(separable, features)
+        size[place], variance[place] = fitted[separable], squared @ (noise + misfit)
+        from_noise = squared @ noise / variance[place]
+        df[place] = 1 / (from_noise / wells.noise.df[features] + (1 - from_noise) / spare)
+    return Shifts(size, np.sqrt(variance), df, wells.variable)
+
+
+def discoveries(p_values: Floats, rate: float) -> Bools:
+    """The tests that pass at a false discovery rate (Benjamini and Hochberg, JRSS B 57:289, 1995)."""
+    ordered = np.sort(p_values, axis=None)
+    passing = ordered[ordered <= rate * np.arange(1, ordered.size + 1) / ordered.size]
+    return np.asarray(p_values <= passing.max(initial=-1.0))
+
+
+def _indicators(labels: Ints) -> Floats:
+    return np.asarray(labels[:, None] == np.arange(labels.max() + 1), dtype=float)
+
+
+def _patterns(seen: Bools) -> Iterator[tuple[Bools, list[int]]]:
+    """Each set of wells with readings, and the features that were read in just those."""
+    alike: dict[bytes, list[int]] = {}
+    for feature, column in enumerate(seen.T):
+        if column.any():
+            alike.setdefault(column.tobytes(), []).append(feature)
+    return ((seen[:, features[0]], features) for features in alike.values())
