@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from planner.design.breakers import cycle_breakers as cycle_breakers
     from planner.errors import InputError as InputError
     from planner.errors import PlannerError as PlannerError
+    from planner.formats.panel_file import read_panel as read_panel
     from planner.learners.deduction import deduce as deduce
     from planner.records.batch import Batch as Batch
     from planner.records.network import Network as Network
@@ -31,6 +32,7 @@ _HOMES = {
     "forecast": "simulation.forecast",
     "learn": "campaign.existing",
     "plot": "report.figures",
+    "read_panel": "formats.panel_file",
 }
 
 

@@ -12,6 +12,10 @@ class InputError(PlannerError, ValueError):
     """A panel, table, graph or argument cannot be used as given."""
 
 
+class MissingConditionsError(InputError):
+    """A method needs conditions that the data do not hold yet."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or lists some when none is near."""
     by_case = {name.casefold(): name for name in known}

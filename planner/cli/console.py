@@ -15,6 +15,7 @@ from typing import Annotated
 import typer
 
 from planner.progress import listening
+from planner.records.wording import count as count
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
@@ -46,10 +47,6 @@ def next_step(text: str) -> None:
 def command(*words: object) -> str:
     """A command that can be pasted into a shell."""
     return shlex.join(["planner", *map(str, words)])
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
 
 
 def table(

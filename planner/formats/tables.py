@@ -19,12 +19,10 @@ from planner.errors import InputError
 from planner.formats.delimited import read_delimited
 from planner.formats.header import Recognise, find_header
 from planner.formats.output import replacing
+from planner.formats.workbooks import WORKBOOK_SUFFIXES, check_size, read_sheets
 from planner.records.names import fold, respell
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 WRITTEN_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
-MOST_BYTES = 2_000_000_000
-MOST_WORKBOOK_BYTES = 100_000_000
 _SHEET_ROWS = 1_048_576
 _FORMULA = re.compile(r"'*[=+\-@]")
 _NO_PARQUET = "Parquet needs pyarrow. Install it with: pip install 'planner[parquet]'"
@@ -47,7 +45,7 @@ def read_table(
     def is_text(cell: str) -> bool:
         return text is None or text(as_text(cell))
 
-    _check_size(path)
+    check_size(path)
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         body = _read_best_sheet(path, expected)
     elif path.suffix.lower() == ".parquet":
@@ -55,20 +53,6 @@ def read_table(
     else:
         body = read_delimited(path, expected, is_text)
     return _tidy(body, str(path), headings, is_text)
-
-
-def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
-    """The cells of each sheet of a workbook, from A1."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    _check_size(path)
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            return {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in book.sheet_names}
-    except CalamineError as error:
-        raise InputError(
-            f"{path}: this is not a readable workbook ({error}). Save it again as .xlsx."
-        ) from None
 
 
 def as_text(cell: Any) -> str:
@@ -109,16 +93,6 @@ def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
 
 def _guard(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-
-def _check_size(path: Path) -> None:
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such file. Check the path.")
-    most = MOST_WORKBOOK_BYTES if path.suffix.lower() in WORKBOOK_SUFFIXES else MOST_BYTES
-    if path.stat().st_size > most:
-        raise InputError(
-            f"{path}: it is above the limit of {most // 10**6:,} MB. Split it into several files."
-        )
 
 
 def _read_best_sheet(path: Path, expected: Recognise) -> pd.DataFrame:

@@ -240,7 +240,7 @@ class Panel(Section):
         Continuous: control standard deviations of the target per standard deviation of the source.
         Discrete: the share of cells whose state the source changes (total variation).
         """
-        return self.min_effect or (0.2 if self.readout == "continuous" else 0.1)
+        return self.min_effect or 0.1
 
     def columns(self, headings: Iterable[str]) -> dict[str, str]:
         """The heading that holds each variable, for those variables that have one."""

@@ -1,0 +1,267 @@
+"""A campaign: ask for a batch, run it, tell the results, until there is nothing more to ask."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from planner.campaign.amendments import amendments, check_panel, withdrawal
+from planner.campaign.batch_files import retire_batch_files, write_batch_folder
+from planner.campaign.journal import Journal
+from planner.campaign.ledger import Amendment, Ledger, Start
+from planner.campaign.reading import Reading
+from planner.campaign.store import Store
+from planner.design.strategy import STRATEGIES, Situation, Stop, Strategy, strategy_named
+from planner.errors import InputError
+from planner.learners.methods import Learner, learner_named
+from planner.progress import track
+from planner.records.advice import Advice
+from planner.records.batch import Batch, PlannedWell
+from planner.records.condition import condition_name
+from planner.records.finding import Finding
+from planner.records.measurements import Measurements
+from planner.records.network import Network
+from planner.records.panel import Panel
+
+if TYPE_CHECKING:
+    from planner.formats.results import Data, File
+
+
+@dataclass(frozen=True)
+class Milestone:
+    """The wells spent by the end of a batch, and the directed edges of each status then."""
+
+    batch: int
+    wells: int
+    present: int
+    unknown: int
+    absent: int
+
+
+class Campaign:
+    """Made directly it lives in memory; `create` and `open` keep it in a folder.
+
+    `learner` takes the place of the strategy's own method.
+    """
+
+    def __init__(
+        self,
+        panel: Panel,
+        strategy: str | Strategy = "adaptive",
+        seed: int = 0,
+        learner: Learner | None = None,
+    ) -> None:
+        start = _start(panel, strategy, seed)
+        self._attach(Journal(), None if isinstance(strategy, str) else strategy, learner)
+        with self._journal.changing() as (_, change):
+            change += [start, panel]
+
+    @classmethod
+    def create(
+        cls, folder: str | PathLike[str], panel: Panel, strategy: str | Strategy = "adaptive", seed: int = 0
+    ) -> Campaign:
+        start = _start(panel, strategy, seed)
+        with Store(Path(folder)).creating() as transaction:
+            transaction.append(0, start, None)
+            transaction.append(1, panel, None)
+        return cls.open(folder, None if isinstance(strategy, str) else strategy)
+
+    @classmethod
+    def open(cls, folder: str | PathLike[str], strategy: Strategy | None = None) -> Campaign:
+        """A folder holds no code, so a `strategy` of your own is passed again here."""
+        campaign = cls.__new__(cls)
+        campaign._attach(Journal(Store(Path(folder))), strategy, None)
+        name = campaign.strategy_name
+        if strategy is not None and type(strategy).__name__ != name:
+            raise InputError(f"{folder}: its strategy is {name!r}. Open it with that one, or with none.")
+        return campaign
+
+    def _attach(self, journal: Journal, strategy: Strategy | None, learner: Learner | None) -> None:
+        self._journal, self._own_strategy, self._own_learner = journal, strategy, learner
+        self._last_reading: Reading | None = None
+
+    @property
+    def folder(self) -> Path | None:
+        return self._journal.store.path.parent if self._journal.store else None
+
+    @property
+    def panel(self) -> Panel:
+        return self._journal.ledger.panel
+
+    @property
+    def seed(self) -> int:
+        return self._journal.ledger.start.seed
+
+    @property
+    def strategy_name(self) -> str:
+        return self._journal.ledger.start.strategy
+
+    @property
+    def batches(self) -> tuple[Batch, ...]:
+        return self._journal.ledger.batches
+
+    @property
+    def pending(self) -> Batch | None:
+        """The batch that still waits for results."""
+        return self._journal.ledger.pending
+
+    @property
+    def stop_reason(self) -> str | None:
+        """Why `ask` gave no batch, until something changes."""
+        reason: str | None = self._journal.recall("stop", len(self._journal.ledger.entries), str)
+        return reason
+
+    def arrivals(self) -> dict[str, int]:
+        """Every well whose results are in, usable or not, with the number of the entry that holds them."""
+        return {sample: number for sample, (number, _) in self._journal.ledger.arrivals.items()}
+
+    def missing(self, batch: Batch) -> list[PlannedWell]:
+        """The wells of `batch` with no results: awaited if it is pending, else failed."""
+        return self._journal.ledger.missing(batch)
+
+    def ask(self) -> Batch | None:
+        """The pending batch, else a new one, else None with a `stop_reason`."""
+        while not self.pending and not self.stop_reason:
+            self._plan()
+        if (batch := self.pending) and self.folder:
+            write_batch_folder(batch, self.panel, self.folder)
+        return batch
+
+    def tell(
+        self, results: Data | None, close: bool = False, replace: bool = False, samples: File | None = None
+    ) -> tuple[Finding, ...]:
+        """Take in a DataFrame or files, all or nothing, and check all results so far.
+
+        `close` marks the pending batch's missing wells failed; `replace` lets changed results in.
+        """
+        from planner.campaign.intake import Intake
+        from planner.formats.results import read_results
+
+        wells = [] if results is None else read_results(results, self.panel, samples)
+        with self._journal.changing() as (_, change):
+            change += Intake(self._journal).news(wells, replace, close)
+        return self.findings()
+
+    def exclude(self, samples: str | Iterable[str], reason: str) -> None:
+        """Leave wells out of all learning. They still count as spent."""
+        self._amend(samples, Amendment("exclude", "", reason))
+
+    def restore(self, samples: str | Iterable[str], reason: str) -> None:
+        """Learn from wells again, whether they were excluded or a check set them aside."""
+        self._amend(samples, Amendment("restore", "", reason))
+
+    def correct(self, samples: str | Iterable[str], reagents: str | Iterable[str], reason: str) -> None:
+        """Say what wells really held."""
+        self._amend(samples, Amendment("correct", "", reason, condition_name(self.panel.condition(reagents))))
+
+    def record(self) -> list[Amendment]:
+        """Every exclusion, restoration and correction, oldest first."""
+        return [entry for entry in self._journal.ledger.entries if isinstance(entry, Amendment)]
+
+    def update_panel(self, panel: Panel) -> None:
+        """Change pins, vetoes, focus, budget, prior or reagents for the batches still to be planned."""
+        with self._journal.changing() as (ledger, change):
+            check_panel(panel, ledger)
+            change += [] if panel == ledger.panel else [panel]
+
+    def withdraw(self) -> None:
+        """Take back the pending batch, which was not run. It spends nothing."""
+        with self._journal.changing() as (ledger, change):
+            change.append(ending := withdrawal(ledger))
+            if self.folder:
+                retire_batch_files(ending.batch, self.folder)
+
+    def findings(self) -> tuple[Finding, ...]:
+        return self._reading().findings()
+
+    def measurements(self) -> Measurements:
+        """The usable wells."""
+        return self._reading().usable
+
+    def network(self) -> Network:
+        return self._reading().network()
+
+    def situation(self) -> Situation:
+        reading = self._reading()
+        return Situation(reading.panel, reading.usable, self.batches, self.seed, reading)
+
+    def advice(self) -> Advice:
+        """The breakers, the descendants and the open questions."""
+
+        def work() -> Advice:
+            from planner.design.advice import advise
+
+            return advise(self.situation())
+
+        return self._journal.derive("advice", self._journal.ledger.revision, Advice, work)
+
+    def history(self) -> tuple[Milestone, ...]:
+        """Each finished batch, as it stood when the next was planned; the last, as it stands now."""
+        ledger = self._journal.ledger
+        milestones, wells = [], 0
+        for batch in track(ledger.batches[: -1 if ledger.pending else None], "Reading earlier batches"):
+            last = batch is ledger.batches[-1]
+            then = ledger if last else Ledger(ledger.entries[: ledger.planned_at[batch.number + 1]])
+            wells += len(batch)
+            milestones.append(Milestone(batch.number, wells, *self._reading(then).tally()))
+        return tuple(milestones)
+
+    def _plan(self) -> None:
+        """Planning is slow, so others may write meanwhile; then the plan is stale and is dropped."""
+        from planner.design.layout import lay_out
+        from planner.design.limits import check_proposal, spent_reason
+
+        state = len(self._journal.ledger.entries)
+        situation, reading = self.situation(), self._reading()
+        spent = spent_reason(situation)
+        proposal = Stop(spent) if spent else self._strategy().propose(situation)
+        if isinstance(proposal, Stop):
+            self._journal.derive("stop", state, str, lambda: proposal.reason or "The strategy stopped.")
+        else:
+            check_proposal(situation, proposal)
+            batch = lay_out(proposal, situation)
+            with self._journal.changing() as (ledger, change):
+                change += [batch] if len(ledger.entries) == state else []
+        if reading.fitted:
+            reading.tally()
+            if self.folder:
+                self.advice()
+
+    def _amend(self, samples: str | Iterable[str], template: Amendment) -> None:
+        with self._journal.changing() as (ledger, change):
+            change += amendments(ledger, samples, template)
+
+    def _reading(self, earlier: Ledger | None = None) -> Reading:
+        ledger = earlier or self._journal.ledger
+        if self._last_reading and self._last_reading.revision == ledger.revision:
+            return self._last_reading
+        reading = Reading(self._journal, ledger, self._learn, self._method)
+        if ledger.revision == self._journal.ledger.revision:
+            self._last_reading = reading
+        return reading
+
+    def _strategy(self) -> Strategy:
+        if self._own_strategy is None and self.strategy_name not in STRATEGIES:
+            raise InputError(
+                f"{self.folder}: its strategy {self.strategy_name!r} is not built in. Open it from Python, "
+                "with Campaign.open(folder, strategy)."
+            )
+        return self._own_strategy or strategy_named(self.strategy_name)
+
+    def _method(self) -> str:
+        return self._strategy().method
+
+    def _learn(self, measurements: Measurements, panel: Panel) -> Network:
+        return (self._own_learner or learner_named(self._method()))(measurements, panel)
+
+
+def _start(panel: Panel, strategy: str | Strategy, seed: int) -> Start:
+    check_panel(panel)
+    if isinstance(strategy, str) and strategy not in STRATEGIES:
+        strategy_named(strategy)
+    if seed < 0:
+        raise InputError(f"The seed is {seed}. Give a whole number, 0 or more.")
+    return Start(strategy if isinstance(strategy, str) else type(strategy).__name__, int(seed))

@@ -1,0 +1,61 @@
+"""A network from data that exist already, without a campaign."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from planner.campaign.reading import overruled, with_notes
+from planner.errors import InputError, suggest
+from planner.formats.results import Data, File, each_once, read_results
+from planner.learners.methods import Learner, learner_named
+from planner.quality.checks import check, usable
+from planner.records.finding import Finding
+from planner.records.measurements import Measurements
+from planner.records.network import Network
+from planner.records.panel import Panel
+from planner.records.states import check_spelling, gather
+
+
+@dataclass(frozen=True)
+class Checked:
+    """The usable wells, and what the checks found."""
+
+    measurements: Measurements
+    findings: tuple[Finding, ...]
+
+    def learn(self, panel: Panel, learner: Learner) -> Network:
+        return with_notes(learner(self.measurements, panel), self.findings)
+
+
+def learn(
+    data: Data,
+    panel: Panel,
+    method: str | Learner = "joint",
+    samples: File | None = None,
+    restore: Iterable[str] = (),
+) -> Network:
+    """The network behind a DataFrame, a file or several files; `samples` is their sample sheet.
+
+    Wells that a check sets aside are named in the network's notes. List them in `restore` to keep them.
+    """
+    learner = learner_named(method) if isinstance(method, str) else method
+    return checked(read_measurements(data, panel, samples), panel, restore).learn(panel, learner)
+
+
+def read_measurements(data: Data, panel: Panel, samples: File | None = None) -> Measurements:
+    """Every well of the data, unchecked."""
+    results = read_results(data, panel, samples)
+    if not results:
+        raise InputError("The data hold no well. Give a table with a `sample` and readings on each row.")
+    check_spelling(panel.variables, (result.states for result in results), results[0].place)
+    return gather(panel.variables, each_once((result, result.as_labelled(panel)) for result in results))
+
+
+def checked(measurements: Measurements, panel: Panel, restore: Iterable[str] = ()) -> Checked:
+    restored = {restore} if isinstance(restore, str) else set(restore)
+    samples = [well.sample for well in measurements.wells]
+    for sample in sorted(restored.difference(samples)):
+        raise InputError(f"There is no well {sample!r} to restore. {suggest(sample, samples)}")
+    findings = tuple(overruled(check(measurements, panel), restored))
+    return Checked(usable(measurements, findings), findings)

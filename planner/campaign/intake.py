@@ -1,0 +1,146 @@
+"""Which planned well each result belongs to, and what in it is new."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from planner.campaign.journal import Change, Journal
+from planner.campaign.ledger import Ending
+from planner.errors import InputError, suggest
+from planner.formats.results import Result, each_once
+from planner.records.batch import PlannedWell
+from planner.records.condition import condition_name
+from planner.records.plate import position_name
+from planner.records.states import Coded, check_spelling, same_readings
+from planner.records.wording import listing
+
+_POSITION_IN_NAME = re.compile(r"(?<![^\W_])[A-P]\d{1,2}(?![^\W_])")
+
+
+@dataclass(frozen=True)
+class Slot:
+    batch: int
+    well: PlannedWell
+
+
+class Intake:
+    """A result is matched by its sample id, else an id in its file's name, else its plate and position."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal, self._ledger = journal, journal.ledger
+        slots = [Slot(batch.number, well) for batch in reversed(self._ledger.batches) for well in batch.wells]
+        self._by_sample = {slot.well.sample.casefold(): slot for slot in slots}
+        self._plates = {slot.well.plate.casefold() for slot in slots}
+        self._by_position: dict[str, list[Slot]] = {}
+        for slot in slots:
+            self._by_position.setdefault(slot.well.position, []).append(slot)
+
+    def news(self, results: Sequence[Result], replacing: bool, closing: bool) -> Change:
+        """What to record. A well with no reading at all is not in yet."""
+        panel = self._ledger.panel
+        filled = [result for result in results if not np.isnan(result.values).all()]
+        earlier = (arrival.states for _, arrival in self._ledger.arrivals.values())
+        if filled:
+            check_spelling(
+                panel.variables, [*earlier, *(result.states for result in filled)], filled[0].place
+            )
+        slots = [(result, self._slot(result)) for result in filled]
+        run_with = {r.labels.get("batch", ""): _batch_name(r, slot) for r, slot in slots if slot}
+        wells = [(r, self._planned(r, slot) if slot else self._unplanned(r, run_with)) for r, slot in slots]
+        each_once(wells)
+        news = [(result, coded) for result, coded in wells if not self._recorded(result, coded)]
+        changed = {well.sample: result for result, (well, _) in news if well.sample in self._ledger.arrivals}
+        if changed and not replacing:
+            samples = list(changed)
+            raise InputError(
+                f"{changed[samples[0]].place}: other results are in already for {listing(samples)}. "
+                "Nothing was added. To use the new ones, add them with --replace."
+            )
+        change: Change = [coded for _, coded in news]
+        # Repeating an earlier `add --close` must not fail a batch that was planned since.
+        batches = {slot.batch for _, slot in slots if slot}
+        if closing and (pending := self._ledger.pending) and (not batches or pending.number in batches):
+            change.append(Ending(pending.number, "close"))
+        return change
+
+    def _slot(self, result: Result) -> Slot | None:
+        if "sample" in result.labels:
+            return self._by_sample.get(result.labels["sample"].casefold())
+        stem = result.whole_file.stem if result.whole_file else ""
+        ids = (s for s in self._by_sample if s in stem.casefold())
+        if named := [s for s in ids if re.search(rf"(?<![^\W_]){re.escape(s)}(?![^\W_])", stem.casefold())]:
+            return self._only([self._by_sample[sample] for sample in named], result)
+        in_name = {position_name(word) or word for word in _POSITION_IN_NAME.findall(stem)}
+        stated = result.labels.get("position")
+        positions = [stated] if stated else [] if "reagents" in result.labels else sorted(in_name)
+        slots = [slot for position in positions for slot in self._by_position.get(position, ())]
+        plates = {result.labels.get("plate", "").casefold()} & self._plates
+        if plates := plates or {plate for plate in self._plates if plate in stem.casefold()}:
+            slots = [slot for slot in slots if slot.well.plate.casefold() == max(plates, key=len)]
+        else:
+            # Positions recur in every batch: a file that was added before must not pass for a new well.
+            again = [slot for slot in slots if self._same_readings(slot.well.sample, result)]
+            slots = again[:1] or [slot for slot in slots if slot.batch == len(self._ledger.batches)]
+        return self._only(slots, result) if slots else None
+
+    def _only(self, slots: list[Slot], result: Result) -> Slot:
+        if len(slots) > 1:
+            wells = listing([f"{s.well.sample} (plate {s.well.plate}, {s.well.position})" for s in slots])
+            raise InputError(f"{result.place}: this could be any of {wells}. Give its `sample` or `plate`.")
+        return slots[0]
+
+    def _planned(self, result: Result, slot: Slot) -> Coded:
+        well, name = slot.well, condition_name(slot.well.condition)
+        corrected = condition_name(self._ledger.corrections.get(well.sample, well.condition))
+        if (stated := result.labels.get("reagents", name)) not in (name, corrected):
+            raise InputError(
+                f"{result.place}: well {well.sample} was planned with {name}, not {stated}. If the plan "
+                "was not followed, record that with `planner correct`; if this is another well, give it a "
+                "new `sample`."
+            )
+        block = result.labels.get("block", well.block)
+        return result.as_well(well.sample, well.condition, _batch_name(result, slot), block)
+
+    def _unplanned(self, result: Result, run_with: dict[str, str]) -> Coded:
+        """It is compared with the planned wells that came with it, else with the rest of its delivery."""
+        if "reagents" not in result.labels and self._by_sample:
+            sample = result.labels.get("sample")
+            fix = (
+                suggest(sample, self._by_sample)
+                if sample
+                else "Give its `sample`, or `plate` and `position`."
+            )
+            raise InputError(
+                f"{result.place}: {repr(sample) if sample else 'this'} is no planned well. {fix} "
+                "A well that was not planned needs `reagents`."
+            )
+        well, states = result.as_labelled(self._ledger.panel)
+        own = f"unplanned {well.batch}" if well.batch else f"delivery {len(self._ledger.entries)}"
+        return replace(well, batch=run_with.get(well.batch, own)), states
+
+    def _recorded(self, result: Result, coded: Coded) -> bool:
+        well = coded[0]
+        if not self._same_readings(well.sample, result):
+            return False
+        _, old = self._ledger.arrivals[well.sample]
+        return (
+            well.condition in (old.condition, self._ledger.corrections.get(well.sample))
+            and old.block == well.block
+            and old.batch.endswith(result.labels.get("batch", ""))
+        )
+
+    def _same_readings(self, sample: str, result: Result) -> bool:
+        if sample not in self._ledger.arrivals:
+            return False
+        (old,) = self._journal.wells([self._ledger.arrivals[sample]])
+        return same_readings(old, result.as_well(sample, old[0].condition, "", ""))
+
+
+def _batch_name(result: Result, slot: Slot) -> str:
+    """A `batch` column splits a planned batch that was run over several days."""
+    stated = result.labels.get("batch", str(slot.batch))
+    return stated if stated == str(slot.batch) else f"{slot.batch} {stated}"

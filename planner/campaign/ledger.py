@@ -1,0 +1,117 @@
+"""A campaign is a list of entries that only grows; its state is what they add up to.
+
+Nothing is overwritten, so the record of every replaced, excluded or corrected well is kept, and the
+state at any earlier moment is that of a prefix. An entry's number is its position in the list.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from planner.records.batch import Batch, PlannedWell
+from planner.records.condition import Condition
+from planner.records.panel import Panel
+from planner.records.states import States
+
+
+@dataclass(frozen=True)
+class Start:
+    strategy: str
+    seed: int
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A well's results came in; a later arrival of the same sample replaces them."""
+
+    sample: str
+    condition: Condition
+    batch: str
+    block: str
+    states: States | None
+
+
+@dataclass(frozen=True)
+class Ending:
+    """A pending batch was closed, so its missing wells failed, or withdrawn before it was run."""
+
+    batch: int
+    action: Literal["close", "withdraw"]
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """The user's word on a well. A correction gives the `reagents` that were really in it."""
+
+    action: Literal["exclude", "restore", "correct"]
+    sample: str
+    reason: str
+    reagents: str = ""
+
+
+Entry = Start | Panel | Batch | Arrival | Ending | Amendment
+
+
+class Ledger:
+    """`revision` is the number of the last entry that bears on what is learned."""
+
+    start: Start
+    panel: Panel
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self.entries: list[Entry] = []
+        self.revision = 0
+        self.batches: tuple[Batch, ...] = ()
+        self.planned_at: dict[int, int] = {}
+        self.closed: set[int] = set()
+        self.arrivals: dict[str, tuple[int, Arrival]] = {}
+        self.corrections: dict[str, Condition] = {}
+        self.rulings: dict[str, Amendment] = {}
+        for entry in entries:
+            self.append(entry)
+
+    def append(self, entry: Entry) -> None:
+        number = len(self.entries)
+        match entry:
+            case Start():
+                self.start = entry
+            case Panel():
+                self.panel = entry
+            case Batch():
+                self.batches += (entry,)
+                self.planned_at[entry.number] = number
+            case Ending(action="close"):
+                self.closed.add(entry.batch)
+            case Ending():
+                self.batches = self.batches[:-1]
+            case Arrival():
+                self.arrivals[entry.sample] = number, entry
+                if self.ruled(entry.sample, "restore"):
+                    del self.rulings[entry.sample]
+            case Amendment(action="correct"):
+                self.corrections[entry.sample] = self.panel.condition(entry.reagents)
+            case Amendment():
+                self.rulings[entry.sample] = entry
+        if isinstance(entry, Panel | Arrival | Amendment):
+            self.revision = number
+        self.entries.append(entry)
+
+    def ruled(self, sample: str, action: str) -> bool:
+        return sample in self.rulings and self.rulings[sample].action == action
+
+    def corrected(self) -> list[tuple[int, Arrival]]:
+        """Each well's latest arrival, with the reagents that it really had."""
+        return [
+            (number, replace(arrival, condition=self.corrections.get(sample, arrival.condition)))
+            for sample, (number, arrival) in sorted(self.arrivals.items())
+        ]
+
+    def missing(self, batch: Batch) -> list[PlannedWell]:
+        return [well for well in batch.wells if well.sample not in self.arrivals]
+
+    @property
+    def pending(self) -> Batch | None:
+        last = self.batches[-1] if self.batches else None
+        return last if last and last.number not in self.closed and self.missing(last) else None

@@ -1,0 +1,144 @@
+"""A campaign's ledger on disk: one SQLite file of JSON and arrays of numbers. docs/files.md has the format.
+
+SQLite's rollback journal makes each transaction atomic through a kill or a full disk, and leaves a single
+file between commands, so that the folder can be copied (https://sqlite.org/atomiccommit.html).
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from planner.arrays import Floats
+from planner.campaign.ledger import Amendment, Arrival, Ending, Entry, Start
+from planner.errors import InputError, PlannerError
+from planner.records.batch import Batch
+from planner.records.panel import Panel
+
+FILE_NAME = "campaign.sqlite"
+FORMAT_VERSION = 1
+Readings = tuple[Floats, Floats | None]
+"""A well's values and weights."""
+
+_WAIT_SECONDS = 120.0
+_KINDS: dict[str, type] = {
+    "start": Start,
+    "panel": Panel,
+    "batch": Batch,
+    "arrival": Arrival,
+    "ending": Ending,
+    "amendment": Amendment,
+}
+_SCHEMA = (
+    "CREATE TABLE entries (number INTEGER PRIMARY KEY, kind TEXT NOT NULL, body TEXT NOT NULL,"
+    " recorded TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP)",
+    "CREATE TABLE readings (entry INTEGER PRIMARY KEY REFERENCES entries, cells BLOB NOT NULL, weights BLOB)",
+    "CREATE TABLE derived (name TEXT PRIMARY KEY, state TEXT NOT NULL, body TEXT NOT NULL)",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+
+
+@cache
+def json_adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+class Transaction:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._execute = connection.execute
+
+    def entries(self, first: int) -> list[Entry]:
+        rows = self._execute("SELECT kind, body FROM entries WHERE number >= ? ORDER BY number", (first,))
+        return [json_adapter(_KINDS[kind]).validate_json(body) for kind, body in rows]
+
+    def append(self, number: int, entry: Entry, readings: Readings | None) -> None:
+        kind = next(name for name, kind in _KINDS.items() if isinstance(entry, kind))
+        body = json_adapter(_KINDS[kind]).dump_json(entry).decode()
+        self._execute("INSERT INTO entries (number, kind, body) VALUES (?, ?, ?)", (number, kind, body))
+        if readings:
+            blobs = (None if array is None else array.astype("<f8").tobytes() for array in readings)
+            self._execute("INSERT INTO readings VALUES (?, ?, ?)", (number, *blobs))
+
+    def readings(self, number: int, variables: int) -> Readings:
+        cells, weights = self._execute(
+            "SELECT cells, weights FROM readings WHERE entry = ?", (number,)
+        ).fetchone()
+        values = np.frombuffer(cells, "<f8").reshape(-1, variables).astype(float)
+        return values, None if weights is None else np.frombuffer(weights, "<f8").astype(float)
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / FILE_NAME
+
+    @contextmanager
+    def creating(self) -> Iterator[Transaction]:
+        """The first transaction. Until it commits, the folder holds no campaign."""
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"{self.path.parent}: cannot be made ({error.strerror}). Choose another."
+            ) from None
+        with self._connected("rwc", write=True) as connection:
+            if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+                raise InputError(f"{self.path.parent}: it holds a campaign already. Choose another folder.")
+            for statement in _SCHEMA:
+                connection.execute(statement)
+            yield Transaction(connection)
+
+    @contextmanager
+    def transaction(self, write: bool = False) -> Iterator[Transaction]:
+        """All or nothing. Writers take turns."""
+        absent = InputError(f"{self.path.parent}: there is no campaign here. Start one with `planner init`.")
+        if not self.path.is_file():
+            raise absent
+        with self._connected("rw", write) as connection:
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+            if version == 0:
+                raise absent
+            if version > FORMAT_VERSION:
+                raise InputError(
+                    f"{self.path}: it has the newer format {version}. Upgrade planner to open it."
+                )
+            try:
+                yield Transaction(connection)
+            except ValidationError:
+                raise InputError(
+                    f"{self.path}: an entry is damaged. Restore the folder from a copy."
+                ) from None
+
+    def recall(self, name: str, state: str) -> str | None:
+        with self._connected("rw", write=False) as connection:
+            query = "SELECT body FROM derived WHERE name = ? AND state = ?"
+            return next((str(body) for (body,) in connection.execute(query, (name, state)).fetchall()), None)
+
+    def keep(self, name: str, state: str, body: str) -> None:
+        """Save what could be worked out again, so a read-only or full disk is no error."""
+        with suppress(PlannerError), self._connected("rw", write=True) as connection:
+            connection.execute("INSERT OR REPLACE INTO derived VALUES (?, ?, ?)", (name, state, body))
+
+    @contextmanager
+    def _connected(self, mode: str, write: bool) -> Iterator[sqlite3.Connection]:
+        address = f"{self.path.absolute().as_uri()}?mode={mode}"
+        try:
+            with closing(
+                sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
+            ) as connection:
+                connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                yield connection
+                connection.execute("COMMIT")
+        except sqlite3.OperationalError as error:
+            raise PlannerError(
+                f"{self.path}: {error}. Nothing was changed. Check the free space and the permissions, let "
+                "other commands on this campaign finish, and try again."
+            ) from None
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{self.path}: {error}. Restore the folder from a copy.") from None

@@ -1,0 +1,170 @@
+"""The commands of a campaign's round: init, plan, add and graph."""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from planner.cli import console
+from planner.cli.learn import Samples
+from planner.cli.networks import All, Out, check_out, is_figure, save_network, show_findings, show_network
+from planner.errors import InputError
+from planner.records.condition import condition_name, condition_order
+from planner.records.wording import count, listing
+
+if TYPE_CHECKING:
+    from planner.campaign.campaign import Campaign
+    from planner.records.batch import Batch
+    from planner.records.panel import Panel
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The campaign's folder.")]
+
+
+def open_campaign(folder: Path) -> Campaign:
+    from planner.campaign.campaign import Campaign
+
+    return Campaign.open(folder)
+
+
+def what_next(campaign: Campaign) -> str:
+    if pending := campaign.pending:
+        add = f"{console.command('add', campaign.folder)} FILE..."
+        if len(missing := campaign.missing(pending)) == len(pending):
+            return f"run batch {pending.number}, then {add}"
+        close = console.command("add", campaign.folder, "--close")
+        return f"add the other {count(len(missing), 'well')} with {add}, or mark them failed with {close}"
+    return console.command("report" if campaign.stop_reason else "plan", campaign.folder)
+
+
+def init(
+    folder: Folder,
+    panel: Annotated[Path | None, typer.Option(help="The panel, as YAML or a workbook.")] = None,
+    strategy: Annotated[
+        str, typer.Option(help="adaptive, itani, singles, random or separating.")
+    ] = "adaptive",
+    seed: Annotated[int, typer.Option(help="The same seed and results give the same plans.")] = 0,
+    from_midas: Annotated[Path | None, typer.Option(help="Draft the panel from this MIDAS file.")] = None,
+) -> None:
+    """Start a campaign. Without --panel, write a panel to fill in."""
+    if panel is None:
+        _draft_panel(folder, from_midas)
+        return
+    if from_midas:
+        raise InputError("--from-midas drafts a panel, and --panel uses one. Give one of them.")
+    from planner.campaign.campaign import Campaign
+
+    campaign = Campaign.create(folder, campaign_panel(panel), strategy, seed)
+    loaded = campaign.panel
+    sizes = f"{count(len(loaded.variables), 'variable')}, {count(len(loaded.reagents), 'reagent')}"
+    console.say(f"Started a campaign in {folder}: {sizes}, strategy {strategy}.")
+    console.next_step(what_next(campaign))
+
+
+def plan(folder: Folder, json: console.Json = False) -> None:
+    """Write the next batch, or show the pending one again."""
+    from planner.campaign.batch_files import wells_file
+
+    campaign = open_campaign(folder)
+    batch = campaign.ask()
+    wells = batch and wells_file(batch.number, folder)
+    if json:
+        console.emit_json(
+            {"done": False, "wells": str(wells)} if wells else {"done": True, "reason": campaign.stop_reason}
+        )
+        return
+    if batch and wells:
+        show_batch(batch, campaign.panel)
+        files = listing(sorted(file.name for file in wells.parent.iterdir()), 12)
+        console.say(f"\nFiles in {wells.parent}: {files}.")
+    else:
+        console.say(f"No further batch. {campaign.stop_reason}")
+    console.next_step(what_next(campaign))
+
+
+def add(
+    folder: Folder,
+    files: Annotated[list[Path] | None, typer.Argument(help="Tables or instrument files.")] = None,
+    close: Annotated[bool, typer.Option("--close", help="Mark the batch's missing wells failed.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Let changed results replace old ones.")] = False,
+    samples: Samples = None,
+) -> None:
+    """Take results in, all or nothing, and check them."""
+    if not files and not close:
+        raise InputError("No file was given. Name the results to add, or end the batch with --close.")
+    campaign = open_campaign(folder)
+    before, pending = campaign.arrivals(), campaign.pending
+    findings = campaign.tell(files or None, close, replace, samples)
+    planned = {well.sample for batch in campaign.batches for well in batch.wells}
+    news = [sample for sample, entry in campaign.arrivals().items() if before.get(sample) != entry]
+    added = [sample for sample in news if sample not in before]
+    console.say(f"Added {count(len(added), 'well')}." if news else "No new results.")
+    if replaced := [sample for sample in news if sample in before]:
+        console.say(f"Replaced {listing(replaced, 8)}.")
+    if unplanned := [sample for sample in added if sample not in planned]:
+        console.say(f"Not planned, so outside the budget: {listing(unplanned, 8)}.")
+    if pending:
+        missing = [well.sample for well in campaign.missing(pending)]
+        state = "waits for" if campaign.pending else "is closed. Failed:"
+        console.say(
+            f"Batch {pending.number} " + (f"{state} {listing(missing, 8)}." if missing else "is complete.")
+        )
+    show_findings(findings)
+    if any(finding.set_aside for finding in findings):
+        console.say(
+            f"To keep a well that was set aside: {console.command('restore', folder)} SAMPLE --reason TEXT"
+        )
+    console.next_step(what_next(campaign))
+
+
+def graph(folder: Folder, out: Out, all: All = False) -> None:
+    """Write the network so far."""
+    check_out(out)
+    campaign = open_campaign(folder)
+    network = campaign.network()
+    save_network(network, out, all, campaign.advice().breakers if is_figure(out) else ())
+    show_network(network)
+    console.say(f"Wrote {out}.")
+    console.next_step(what_next(campaign))
+
+
+def show_batch(batch: Batch, panel: Panel) -> None:
+    wells = Counter(well.condition for well in batch.wells)
+    purposes = {well.condition: well.purpose for well in batch.wells}
+    cost = sum(panel.cost(well.condition) for well in batch.wells)
+    rows = [(condition_name(c), wells[c], purposes[c]) for c in sorted(wells, key=condition_order)]
+    title = f"Batch {batch.number}: {count(len(batch), 'well')}, cost {cost:,g}"
+    console.table(title, ["reagents", "wells", "purpose"], rows)
+    for note in batch.notes:
+        console.say(note)
+
+
+def campaign_panel(path: Path) -> Panel:
+    from planner.campaign.amendments import check_panel
+    from planner.formats.panel_file import read_panel
+
+    panel = read_panel(path)
+    try:
+        check_panel(panel)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return panel
+
+
+def _draft_panel(folder: Path, midas: Path | None) -> None:
+    from planner.formats.output import replacing
+    from planner.formats.panel_file import panel_template
+
+    path = folder / "panel.yaml"
+    start = console.command("init", folder, "--panel", path)
+    if path.exists():
+        raise InputError(f"{path}: it is there already. To start a campaign with it, run {start}")
+    if midas:
+        from planner.formats.instruments.midas import draft_panel
+    text = draft_panel(midas) if midas else panel_template()
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+    console.say(f"Wrote a panel to fill in: {path}")
+    console.next_step(f"edit it, then {start}")

@@ -1,0 +1,53 @@
+"""`planner learn`: a network from existing data."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from planner.cli import console
+from planner.cli.networks import All, Out, check_out, save_network, show_findings, show_network
+from planner.records.wording import count
+
+Samples = Annotated[Path | None, typer.Option(help="A sample sheet: what is in each file or well.")]
+
+
+def learn(
+    files: Annotated[list[Path], typer.Argument(help="Tables or instrument files.")],
+    panel: Annotated[Path, typer.Option(help="The panel, as YAML or a workbook.")],
+    out: Out,
+    samples: Samples = None,
+    method: Annotated[str, typer.Option(help="joint, itani, single-perturbation or sat.")] = "joint",
+    all: All = False,
+    report: Annotated[Path | None, typer.Option(help="Also write an HTML report here.")] = None,
+    restore: Annotated[
+        list[str] | None, typer.Option(help="Keep this well, whatever the checks say.")
+    ] = None,
+) -> None:
+    """Learn a network from existing data, without a campaign."""
+    from planner.campaign.existing import checked, read_measurements
+    from planner.formats.panel_file import read_panel
+    from planner.learners.methods import learner_named
+
+    check_out(out, [*files, panel, samples])
+    loaded, learner = read_panel(panel), learner_named(method)
+    measurements = read_measurements(files, loaded, samples)
+    console.say(
+        f"Read {count(len(measurements), 'well')} of {count(len(measurements.conditions), 'condition')}."
+    )
+    data = checked(measurements, loaded, restore or ())
+    show_findings(data.findings)
+    if any(finding.set_aside for finding in data.findings):
+        console.say("To keep a well that was set aside, add --restore SAMPLE.")
+    network = data.learn(loaded, learner)
+    save_network(network, out, all)
+    show_network(network)
+    console.say(f"Wrote {out}.")
+    if report:
+        from planner.report.page import write_learned_report
+
+        write_learned_report(network, data.measurements, loaded, data.findings, report)
+        console.next_step(f"open {report} in a browser.")
+    else:
+        start = console.command("init", "campaign", "--panel", panel)
+        console.next_step(f"add --report report.html for the evidence, or plan further wells with {start}")

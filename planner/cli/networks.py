@@ -1,0 +1,87 @@
+"""Showing and saving a network, for every command that ends in one."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from planner.cli import console
+from planner.errors import InputError
+from planner.records.wording import count
+
+if TYPE_CHECKING:
+    from planner.records.finding import Finding
+    from planner.records.network import Network
+
+Out = Annotated[
+    Path,
+    typer.Option(help="The file to write: .csv .tsv .xlsx .parquet .json .graphml .sif .dot .svg .png .pdf"),
+]
+All = Annotated[bool, typer.Option("--all", help="List absent edges too.")]
+
+_FIGURES = (".svg", ".png", ".pdf")
+_MOST_ROWS = 30
+_MOST_LOOPS = 5
+_ARROWS = {"directed": "->", "unoriented": "--", "confounded": "<->"}
+
+
+def is_figure(path: Path) -> bool:
+    return path.suffix.lower() in _FIGURES
+
+
+def check_out(path: Path, inputs: Iterable[Path | None] = ()) -> None:
+    """Refuse a bad name before the slow work, not after it."""
+    from planner.formats.network_files import NETWORK_SUFFIXES
+
+    if path.suffix.lower() not in (suffixes := (*NETWORK_SUFFIXES, *_FIGURES)):
+        raise InputError(f"{path}: the format goes by the extension. Use one of: {', '.join(suffixes)}.")
+    if any(file and file.resolve() == path.resolve() for file in inputs):
+        raise InputError(f"{path}: it is also an input, and would be overwritten. Choose another name.")
+
+
+def save_network(network: Network, path: Path, all: bool = False, breakers: Collection[str] = ()) -> None:
+    if is_figure(path):
+        from planner.report.figures import save_figure
+
+        save_figure(network, path, breakers=breakers)
+    else:
+        from planner.formats.network_files import write_network
+
+        write_network(network, path, all)
+
+
+def tally(network: Network) -> str:
+    counts = [f"{len(network.select(status=s)):,} {s}" for s in ("present", "unknown", "absent")]
+    others = [f"{n:,} {kind}" for kind in ("unoriented", "confounded") if (n := len(network.select(kind)))]
+    return f"Edges: {', '.join(counts)}." + (f" Pairs: {', '.join(others)}." if others else "")
+
+
+def show_network(network: Network) -> None:
+    """The edges that are present, surest first, then the loops and the notes."""
+    present = sorted((e for e in network.edges if e.status == "present"), key=lambda e: -e.confidence)
+    rows = [
+        (
+            f"{edge.source} {_ARROWS[edge.kind]} {edge.target}",
+            {1: "activates", -1: "inhibits", None: ""}[edge.sign] if edge.kind == "directed" else edge.kind,
+            f"{edge.confidence:.2f}",
+            "could be a hidden cause" if edge.could_be_confounded else "",
+        )
+        for edge in present
+    ]
+    if rows:
+        console.table("Present", ["edge", "effect", "confidence", ""], rows, _MOST_ROWS)
+        console.say()
+    console.say(tally(network))
+    for loop in network.loops(_MOST_LOOPS):
+        console.say(f"Loop: {' -> '.join([*loop, loop[0]])}")
+    for note in network.notes:
+        console.say(f"Note: {note}")
+
+
+def show_findings(findings: Collection[Finding]) -> None:
+    rows = [("set aside" if f.set_aside else "kept", f.check, f.message) for f in findings]
+    if rows:
+        console.table(f"Checks: {count(len(rows), 'finding')}", ["data", "check", "finding"], rows)

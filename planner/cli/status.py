@@ -1,0 +1,92 @@
+"""`planner status`: where a campaign stands."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from planner.cli import console
+from planner.cli.campaign import Folder, open_campaign, what_next
+from planner.cli.networks import show_findings, tally
+from planner.records.condition import condition_name
+from planner.records.wording import count, listing
+
+if TYPE_CHECKING:
+    from planner.campaign.campaign import Campaign
+    from planner.records.advice import Advice, OpenQuestion
+
+_MOST_QUESTIONS = 10
+
+
+def status(folder: Folder, json: console.Json = False) -> None:
+    """Show what is known, what is open and what to do next."""
+    campaign = open_campaign(folder)
+    network, advice, spending = campaign.network(), campaign.advice(), _spending(campaign)
+    if json:
+        console.emit_json(
+            spending
+            | asdict(advice)
+            | {
+                "questions": [asdict(q) | {"condition": _condition(q)} for q in advice.questions],
+                "edges": {s: len(network.select(status=s)) for s in ("present", "unknown", "absent")},
+                "findings": [asdict(finding) for finding in campaign.findings()],
+                "record": [asdict(amendment) for amendment in campaign.record()],
+                "notes": network.notes,
+                "next": what_next(campaign),
+            }
+        )
+        return
+    console.say(
+        "Strategy {strategy}: {batches} of {batches_budget} batches and {wells_planned} of {wells_budget} "
+        "wells planned, at a cost of {cost:,g}.\nWells: {wells_measured} measured, {wells_awaited} awaited, "
+        "{wells_failed} failed.".format(**spending)
+    )
+    console.say(tally(network))
+    for note in network.notes:
+        console.say(f"Note: {note}")
+    if spending["wells_measured"]:
+        _show_advice(advice)
+    show_findings(campaign.findings())
+    if record := [(a.sample, f"{a.action} {a.reagents}", a.reason) for a in campaign.record()]:
+        console.table("Record", ["well", "action", "reason"], record)
+    if campaign.stop_reason:
+        console.say(f"\nNo further batch. {campaign.stop_reason}")
+    console.next_step(what_next(campaign))
+
+
+def _spending(campaign: Campaign) -> dict[str, Any]:
+    panel, batches, pending = campaign.panel, campaign.batches, campaign.pending
+    assert panel.budget
+    awaited = len(campaign.missing(pending)) if pending else 0
+    return {
+        "strategy": campaign.strategy_name,
+        "batches": len(batches),
+        "batches_budget": panel.budget.batches,
+        "pending": pending.number if pending else None,
+        "wells_budget": panel.budget.wells,
+        "wells_planned": sum(map(len, batches)),
+        "wells_measured": len(campaign.arrivals()),
+        "wells_awaited": awaited,
+        "wells_failed": sum(len(campaign.missing(batch)) for batch in batches) - awaited,
+        "cost": sum(panel.cost(well.condition) for batch in batches for well in batch.wells),
+        "stop_reason": campaign.stop_reason,
+    }
+
+
+def _show_advice(advice: Advice) -> None:
+    if advice.breakers:
+        console.say(f"Breakers: {listing(advice.breakers, 12)}, with {listing(advice.reagents, 12)}.")
+    for loop in advice.unbreakable:
+        console.say(f"No reagent breaks the loop of {listing(loop, 12)}.")
+    if rows := [(question.question, _experiment(question)) for question in advice.questions]:
+        console.table("Open questions", ["question", "cheapest experiment"], rows, _MOST_QUESTIONS)
+
+
+def _condition(question: OpenQuestion) -> str | None:
+    return None if question.condition is None else condition_name(question.condition)
+
+
+def _experiment(question: OpenQuestion) -> str:
+    if condition := _condition(question):
+        return f"{count(question.wells, 'well')} of {condition}, cost {question.cost:,g}"
+    return "none on the shelf" + (f": buy a reagent for {question.buy}" if question.buy else "")

@@ -1,0 +1,76 @@
+"""Wells from different tables, brought onto one list of discrete states."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from planner.errors import InputError
+from planner.records.measurements import Measurements, Well
+from planner.records.names import fold
+
+States = tuple[tuple[str, ...], ...]
+Coded = tuple[Well, States | None]
+"""A well with the labels that its own readings stand for; None for a continuous readout."""
+
+MOST_STATES = 20
+_LEVELS = ("off", "on", "low", "mid", "medium", "high")
+
+
+def in_order(labels: Iterable[str]) -> tuple[str, ...]:
+    """Numbers by value and levels from low to high, so that an edge's sign means something; then the rest."""
+
+    def rank(label: str) -> tuple[int, float, str]:
+        if re.fullmatch(r"[+-]?\d+(\.\d+)?", label):
+            return 0, float(label), label
+        return (1, _LEVELS.index(fold(label)), label) if fold(label) in _LEVELS else (2, 0, label)
+
+    return tuple(sorted(labels, key=rank))
+
+
+def gather(variables: tuple[str, ...], wells: Sequence[Coded]) -> Measurements:
+    tables = {states for _, states in wells if states}
+    if not tables:
+        return Measurements(variables, tuple(well for well, _ in wells))
+    common = tuple(in_order(set().union(*labels)) for labels in zip(*tables, strict=True))
+    recoded = (
+        well if states in (None, common) else _recode(well, states or (), common) for well, states in wells
+    )
+    return Measurements(variables, tuple(recoded), common)
+
+
+def check_spelling(variables: tuple[str, ...], tables: Iterable[States | None], source: str) -> None:
+    """Refuse `High` beside `high`, which would count as two states."""
+    for variable, *labels in zip(variables, *set(filter(None, tables)), strict=True):
+        seen: dict[str, str] = {}
+        for label in in_order(set().union(*labels)):
+            if (other := seen.setdefault(fold(label), label)) != label:
+                raise InputError(
+                    f"{source}: {variable!r} has states {other!r} and {label!r}. Use one spelling."
+                )
+
+
+def same_readings(first: Coded, second: Coded) -> bool:
+    """Whether two wells hold the same rows, in any order, up to the rounding of a file format."""
+    if first[0].values.shape != second[0].values.shape:
+        return False
+    tables = []
+    for well in gather((), [first, second]).wells:
+        weights = np.ones(len(well.values)) if well.weights is None else well.weights
+        tables.append(np.column_stack([well.values, weights]))
+
+    def close(a: np.ndarray, b: np.ndarray) -> bool:
+        return bool(np.allclose(a, b, rtol=1e-9, atol=0, equal_nan=True))
+
+    return close(*tables) or close(*(rows[np.lexsort(rows.T)] for rows in tables))
+
+
+def _recode(well: Well, own: States, common: States) -> Well:
+    values = np.empty_like(well.values)
+    for column, (labels, states) in enumerate(zip(own, common, strict=True)):
+        positions = np.array([*map(states.index, labels), np.nan])
+        values[:, column] = positions[np.nan_to_num(well.values[:, column], nan=-1).astype(int)]
+    return replace(well, values=values)
