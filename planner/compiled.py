@@ -9,5 +9,8 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
 def compiled(kernel: Kernel) -> Kernel:
-    """Compile `kernel` on first use, keep the machine code on disk, and keep its type."""
-    return cast(Kernel, numba.njit(cache=True, error_model="numpy")(kernel))
+    """Compile `kernel` on first use, keep the machine code on disk, and keep its type.
+
+    Sums may be reordered so that they vectorise; infinities and NaN keep their meaning.
+    """
+    return cast(Kernel, numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})(kernel))

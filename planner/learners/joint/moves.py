@@ -68,8 +68,8 @@ def turns(structure: Structure, around: Collection[int]) -> Iterator[Move]:
             if b not in parents[a]:
                 yield Move(((a, b), (b, a)))
                 yield Move(((b, a),))
-            elif a < b:
-                yield Move(((a, b), (b, a)), hidden)
+            else:
+                yield from (Move(((a, b),)), Move(((a, b), (b, a)), hidden))
             yield Move(((a, b),), hidden)
     for a, b in sorted(structure.hidden):
         if a in around or b in around:

@@ -1,0 +1,189 @@
+"""Fits the equations of a few variables, and remembers those that do not depend on the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.arrays import Floats, Ints
+from planner.learners.joint.continuous.moments import Moments
+from planner.learners.joint.continuous.newton import Equations, Loops, maximise
+from planner.learners.joint.continuous.tails import tail_gain
+from planner.learners.joint.score import Pair, Structure
+
+Variables = tuple[int, ...]
+_PRIOR_SQUARES = 0.1
+_NO_LOOPS = Loops(
+    np.empty((0, 0, 0)), np.empty((0, 0), dtype=bool), np.empty(0), np.empty((0, 0)), np.empty((0, 0))
+)
+
+
+class Equation(NamedTuple):
+    """One variable's mechanism. `parameters` are a coefficient for each column but the last, then the noise variance."""
+
+    parents: Variables
+    columns: Ints
+    parameters: Floats
+    evidence: float
+
+    @property
+    def coefficients(self) -> Floats:
+        return self.parameters[:-1]
+
+    @property
+    def variance(self) -> float:
+        return float(self.parameters[-1])
+
+    @property
+    def residual_weights(self) -> Floats:
+        return np.append(-self.coefficients, 1.0)
+
+
+class Block(NamedTuple):
+    """Equations that were fitted together; `evidence` includes their loops' determinants."""
+
+    equations: dict[int, Equation]
+    covariances: dict[Pair, float]
+    evidence: float
+
+
+class _District(NamedTuple):
+    families: list[Ints]
+    grams: Floats
+    counts: Floats
+
+
+class Solver:
+    def __init__(self, moments: Moments) -> None:
+        self.moments = moments
+        self._districts: dict[object, _District] = {}
+        self._blocks: dict[object, Block] = {}
+
+    @cached_property
+    def _alone(self) -> Loops:
+        size, sites = len(self.moments.cells.variables), self.moments.sites
+        identity = np.eye(size, dtype=bool)
+        return Loops(
+            np.repeat(identity[:, :, None].astype(float), len(sites.weights), axis=2), identity, *sites
+        )
+
+    def block(self, structure: Structure, variables: Variables, near: Mapping[int, Equation]) -> Block:
+        """The fit of `variables`, which hold whole districts and whole loops."""
+        hidden = (
+            frozenset(pair for pair in structure.hidden if pair[0] in variables) if structure.hidden else None
+        )
+        key = variables, tuple(structure.parents[j] for j in variables), hidden or None
+        if key not in self._blocks:
+            self._blocks[key] = self.solve(structure, variables, near)[0]
+        return self._blocks[key]
+
+    def solve(
+        self,
+        structure: Structure,
+        variables: Variables,
+        near: Mapping[int, Equation],
+        rest: Loops | None = None,
+    ) -> tuple[Block, Floats]:
+        """The fit, and the lower triangle of its Hessian, with the other equations as `rest` has them."""
+        districts = districts_of(variables, structure.hidden)
+        order = [j for district in districts for j in district]
+        pairs = [pair for pair in sorted(structure.hidden) if pair[0] in variables]
+        equations = self._assemble(structure, districts, [(order.index(a), order.index(b)) for a, b in pairs])
+        starts = equations.starts.tolist()
+        x = np.concatenate([*(self._start(structure, j, near) for j in order), np.zeros(len(pairs))])
+        values, hessian = np.empty(len(order)), np.empty((len(x), len(x)))
+        evidence = maximise(
+            equations, rest or (self._alone if len(order) > 1 else _NO_LOOPS), x, values, hessian
+        )
+        fitted = {}
+        for a, j in enumerate(order):
+            own = slice(starts[a], starts[a + 1])
+            fitted[j] = Equation(structure.parents[j], equations.columns[own], x[own], values.item(a))
+            if self.moments.nuisances.tails and evidence > -np.inf:
+                gain = tail_gain(
+                    self.moments,
+                    j,
+                    fitted[j].columns,
+                    fitted[j].residual_weights,
+                    self.moments.nuisances.tails,
+                )
+                fitted[j], evidence = fitted[j]._replace(evidence=fitted[j].evidence + gain), evidence + gain
+        return Block(fitted, dict(zip(pairs, x[starts[-1] :].tolist(), strict=True)), evidence), hessian
+
+    def _start(self, structure: Structure, variable: int, near: Mapping[int, Equation]) -> Floats:
+        old, parents = near.get(variable), structure.parents[variable]
+        if old is not None and old.parents == parents:
+            return old.parameters
+        columns = self._district(structure, (variable,)).families[0]
+        start = np.zeros(len(columns))
+        start[-1] = 1.0
+        if old is not None:
+            known = dict(zip(old.columns.tolist(), old.parameters.tolist(), strict=True))
+            start[:] = [known.get(column, 0.0) for column in columns.tolist()]
+        return start
+
+    def _district(self, structure: Structure, variables: Variables) -> _District:
+        key = variables, tuple(structure.parents[j] for j in variables)
+        if key not in self._districts:
+            families = [self.moments.features.family(j, structure.parents[j]) for j in variables]
+            grams = self.moments.grams(variables, families)
+            counts = np.array([p.counts for p in self.moments.patterns(variables)]).reshape(
+                -1, len(variables)
+            )
+            if len(variables) == 1:
+                grams, counts = grams.sum(axis=0, keepdims=True), counts.sum(axis=0, keepdims=True)
+            # A weak prior on the noise, without which a few wells could be fitted perfectly.
+            readings = np.cumsum([len(family) for family in families]) - 1
+            grams[:, readings, readings] += _PRIOR_SQUARES * (counts > 0)
+            self._districts[key] = _District(families, grams, counts)
+        return self._districts[key]
+
+    def _assemble(self, structure: Structure, districts: Sequence[Variables], pairs: list[Pair]) -> Equations:
+        parts = [self._district(structure, district) for district in districts]
+        families = [family for part in parts for family in part.families]
+        starts, spans = [0], [0]
+        for family in families:
+            starts.append(starts[-1] + len(family))
+        slots = max(len(part.counts) for part in parts)
+        grams, counts = np.zeros((slots, starts[-1], starts[-1])), np.zeros((slots, len(families)))
+        for part in parts:
+            spans.append(spans[-1] + len(part.families))
+            own = slice(starts[spans[-2]], starts[spans[-1]])
+            grams[: len(part.grams), own, own] = part.grams
+            counts[: len(part.counts), spans[-2] : spans[-1]] = part.counts
+        columns, features = np.concatenate(families), self.moments.features
+        return Equations(
+            np.array([j for district in districts for j in district]),
+            np.array(starts),
+            np.array(spans),
+            np.array(pairs, dtype=np.int64).reshape(-1, 2),
+            columns,
+            features.variable[columns],
+            features.penalty[columns],
+            grams,
+            counts,
+        )
+
+
+def districts_of(variables: Iterable[int], hidden: Iterable[Pair]) -> list[Variables]:
+    """The groups that hidden causes join `variables` into, with whatever other variables they reach."""
+    return merged([(j,) for j in variables], hidden)
+
+
+def merged(groups: list[Variables], pairs: Iterable[Pair]) -> list[Variables]:
+    """Join the groups that `pairs` connect; a pair that touches a group brings in its other end."""
+    waiting = sorted(pairs)
+    while waiting:
+        members = {j for group in groups for j in group}
+        pair = next((pair for pair in waiting if members.intersection(pair)), None)
+        if pair is None:
+            break
+        waiting.remove(pair)
+        meeting = [group for group in groups if pair[0] in group or pair[1] in group]
+        groups = [group for group in groups if group not in meeting] + [
+            tuple(sorted(set(pair).union(*meeting)))
+        ]
+    return groups
