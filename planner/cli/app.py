@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from planner import __version__
-from planner.cli import amend, campaign, console, demo, forecast, learn, status, study
+from planner.cli import amend, campaign, console, demo, forecast, learn, report, status, study
 from planner.errors import PlannerError
 
 app = typer.Typer(
@@ -27,7 +27,10 @@ for _command in (
     amend.update,
     amend.withdraw,
     learn.learn,
+    report.report,
     forecast.forecast,
+    study.study,
+    study.gather,
     study.study,
     study.gather,
 ):

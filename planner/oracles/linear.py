@@ -12,6 +12,15 @@ from planner.oracles.actions import Actions
 
 _PUSH = 2.0
 _CLAMP_SCATTER = 0.25
+_NUMBERS_IN_CACHE = 2**15
+
+
+def standard_normal(count: int, rng: np.random.Generator) -> Floats:
+    """Box and Muller's transform in single precision, which vectorises; tails reach 6.7 deviations."""
+    bits = rng.bit_generator.random_raw((count + 1) // 2).view(np.uint32).astype(np.float32).reshape(2, -1)
+    radius = np.sqrt(-2 * np.log((bits[0] + 0.5) * 2.0**-32))
+    angle = bits[1] * (2 * np.pi * 2.0**-32)
+    return np.concatenate([radius * np.cos(angle), radius * np.sin(angle)], dtype=float)[:count]
 
 
 class LinearSystem:
@@ -27,8 +36,13 @@ class LinearSystem:
         if actions not in self._solutions:
             self._solutions[actions] = self._solve(actions)
         mean, loadings = self._solutions[actions]
-        values = rng.standard_normal((cells, len(loadings))) @ loadings
-        values += mean
+        values = np.empty((cells, self.measured))
+        step = 1 + _NUMBERS_IN_CACHE // len(loadings)
+        for start in range(0, cells, step):
+            block = values[start : start + step]
+            noise = standard_normal(len(block) * len(loadings), rng).reshape(len(block), -1)
+            np.matmul(noise, loadings, out=block)
+            block += mean
         return values
 
     def read(self, values: Floats, drift: Floats, rng: np.random.Generator) -> Floats:

@@ -5,7 +5,11 @@ each wrong or missed hidden cause. An honest hedge costs a half: a true edge lef
 cause given as an edge that `could_be_confounded`.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
 
 from planner.oracles.truth import Truth
 from planner.records.network import Kind, Network
@@ -71,3 +75,12 @@ def score(network: Network, truth: Truth) -> Score:
         inverted=inverted,
         added=len(claimed - real) - inverted,
     )
+
+
+def mean_interval(errors: Iterable[float]) -> tuple[float, float, float]:
+    """The mean over campaigns and its 95% Student interval, which is NaN with fewer than two."""
+    values = np.fromiter(errors, float)
+    if len(values) < 2:
+        return next(iter(values), np.nan), np.nan, np.nan
+    margin = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
+    return values.mean(), max(0.0, values.mean() - margin), values.mean() + margin

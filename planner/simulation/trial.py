@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from importlib import import_module
+
+from threadpoolctl import threadpool_limits
 
 from planner.campaign.campaign import Campaign
 from planner.design.strategy import Strategy
 from planner.learners.methods import Learner
 from planner.oracles.oracle import Oracle
+from planner.progress import listening
 from planner.records.batch import Batch
 from planner.simulation.scoring import Score, score
 from planner.simulation.world import World
@@ -40,8 +44,13 @@ def play(campaign: Campaign, lab: Oracle) -> Iterator[Batch]:
 def run_trial(
     world: World, strategy: str | Strategy = "adaptive", seed: int = 0, learner: Learner | None = None
 ) -> Trial:
-    """Without `learner`, the strategy's own method reads the results."""
-    campaign = Campaign(world.panel, strategy=strategy, seed=seed, learner=learner)
-    for _ in play(campaign, world.lab):
-        pass
-    return Trial(campaign, score(campaign.network(), world.truth))
+    """Without `learner`, the strategy's own method reads the results.
+
+    Linear algebra keeps to one thread, so rounding, and with it every choice, is the same in any worker.
+    """
+    import_module("scipy.linalg")  # the limit only reaches libraries that are already loaded
+    with threadpool_limits(1), listening(None):
+        campaign = Campaign(world.panel, strategy=strategy, seed=seed, learner=learner)
+        for _ in play(campaign, world.lab):
+            pass
+        return Trial(campaign, score(campaign.network(), world.truth))

@@ -68,7 +68,7 @@ def build_world(
         "assay": {"cells_per_well": cells_per_well, "max_reagents_per_well": max_reagents_per_well},
         "budget": {"wells": wells, "batches": batches},
     }
-    written = Panel.model_validate(sections | dict(panel or {}))
+    written = Panel.from_mapping(sections | dict(panel or {}))
     simulator = simulator_named(oracle) if isinstance(oracle, str) else oracle
     return World(truth, written, simulator(truth, written, seed, **oracle_options))
 

@@ -4,7 +4,7 @@ from scipy import integrate, stats
 
 from planner.oracles.actions import Action
 from planner.oracles.kinetic import CURVES, KineticSystem
-from planner.oracles.linear import LinearSystem
+from planner.oracles.linear import LinearSystem, standard_normal
 
 FORWARD, BACK = 0.8, -0.5
 WEIGHTS = np.array([[0, FORWARD], [BACK, 0]])
@@ -63,3 +63,10 @@ def test_heavy_tails_are_student_t_and_readings_are_raw_intensities():
     rng = np.random.default_rng(0)
     logs = np.log(system.read(system.sample((), 20_000, rng), np.zeros(1), rng)[:, 0] / 200)
     assert stats.kstest(logs, stats.t(4, scale=np.sqrt(0.5)).cdf).pvalue > 0.01
+
+
+def test_the_fast_normal_numbers_are_normal_and_independent():
+    numbers = standard_normal(400_001, np.random.default_rng(0))
+    assert stats.kstest(numbers, "norm").pvalue > 0.01
+    cosines, sines = numbers[:200_000], numbers[200_001:]
+    assert abs(np.corrcoef(cosines**2, sines**2)[0, 1]) < 0.01

@@ -1,0 +1,3 @@
+wells: 384
+batches: 6
+max_reagents_per_well: 4

@@ -1,0 +1,3 @@
+wells: 96
+batches: 4
+max_reagents_per_well: 4

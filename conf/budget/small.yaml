@@ -1,0 +1,3 @@
+wells: 24
+batches: 2
+max_reagents_per_well: 4

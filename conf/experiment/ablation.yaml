@@ -1,0 +1,17 @@
+# @package _global_
+# What the breakers and their leave-one-outs add to the adaptive strategy.
+defaults:
+  - override /network: cascade
+  - override /oracle: linear
+
+name: ablation
+replicates: 50
+shelf:
+  abundance_share: 0.3
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      budget.wells: 24,48,96
+      strategy: adaptive,no-breakers

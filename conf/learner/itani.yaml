@@ -1,0 +1,2 @@
+_target_: planner.learners.methods.learner_named
+method: itani

@@ -1,0 +1,2 @@
+# The strategy's own method reads its results.
+{}

@@ -1,0 +1,3 @@
+_target_: planner.oracles.networks.empty
+_partial_: true
+size: 15

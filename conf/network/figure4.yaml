@@ -1,0 +1,1 @@
+_target_: planner.oracles.networks.figure4

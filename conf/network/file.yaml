@@ -1,0 +1,2 @@
+_target_: planner.oracles.networks.from_file
+path: ???

@@ -1,0 +1,12 @@
+_target_: planner.oracles.simulators.discrete_lab
+readout: discrete
+cells_per_well: 25
+scheme: sweep
+states: 3
+concentration: 1.0
+pinned: null
+exact: false
+inhibition: 1.0
+off_targets: 0.0
+well_sd: 0.0
+batch_sd: 0.0

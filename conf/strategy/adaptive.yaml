@@ -1,0 +1,1 @@
+_target_: planner.design.adaptive.Adaptive

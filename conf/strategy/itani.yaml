@@ -1,0 +1,1 @@
+_target_: planner.design.itani.Itani

@@ -1,0 +1,2 @@
+_target_: planner.design.adaptive.Adaptive
+use_breakers: false

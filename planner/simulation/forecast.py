@@ -1,0 +1,152 @@
+"""What a budget is likely to buy, before any of it is spent.
+
+The panel's own campaign is run on simulated labs: over its prior network if it has one, else over random
+networks on its variables. Every budget meets the same labs, so the differences between budgets are better
+known than each figure alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from planner.campaign.campaign import Campaign
+from planner.design.strategy import Strategy
+from planner.errors import InputError
+from planner.oracles.networks import cascade
+from planner.oracles.simulators import simulator_named
+from planner.oracles.truth import Truth
+from planner.progress import track
+from planner.records.panel import Panel
+from planner.simulation.scoring import mean_interval
+from planner.simulation.trial import run_trial
+from planner.simulation.world import World
+
+if TYPE_CHECKING:
+    from planner.design.identifiability import Settleable
+
+_BUDGET_MULTIPLES = (0.5, 1, 2)
+_CYTOMETRY_CELLS = 500
+_NETWORK_STREAM = 108
+_ASSUMPTIONS = {
+    "discrete": "three states with random tables, and complete reagents",
+    "linear": "linear responses, complete reagents and no drift between wells",
+    "kinetic": "saturating responses, partial reagents, and drift between wells and days",
+}
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """`table` has a row of means for each budget; `low` to `high` is the 95% interval of mean `errors`.
+
+    `settleable` says which edges of the prior network any amount of data could prove.
+    """
+
+    table: pd.DataFrame
+    notes: tuple[str, ...]
+    settleable: Settleable | None
+
+
+def forecast(
+    panel: Panel,
+    wells: Sequence[int] = (),
+    networks: int = 10,
+    strategy: str | Strategy = "adaptive",
+    simulator: str | None = None,
+    seed: int = 0,
+    workers: int = 1,
+) -> Forecast:
+    """Expected errors and cost for each budget in `wells`: by default half, all and twice the panel's.
+
+    A limit on money scales with the wells. By default a continuous panel meets the `kinetic` simulator if
+    its wells hold as many cells as a cytometer's, else the `linear` one.
+    """
+    if networks < 2 or min(wells, default=1) < 1 or workers == 0:
+        raise InputError("A forecast needs at least 2 networks, 1 well in each budget and 1 worker.")
+    Campaign(panel, strategy, seed)  # refuses what no campaign could start with
+    assert panel.budget
+    simulator = simulator or _usual_simulator(panel)
+    _world(panel, simulator, seed, panel.budget.wells)
+    if (simulator == "discrete") != (panel.readout == "discrete"):
+        raise InputError(f"The {simulator} simulator gives no {panel.readout} readout. Choose another.")
+
+    budgets = sorted(set(wells) or {max(1, round(panel.budget.wells * m)) for m in _BUDGET_MULTIPLES})
+    jobs = [(budget, lab) for budget in budgets for lab in range(seed, seed + networks)]
+    outcomes = Parallel(workers, return_as="generator")(
+        delayed(_simulate)(panel, simulator, strategy, lab, budget) for budget, lab in jobs
+    )
+    trials = pd.DataFrame(list(track(outcomes, "Simulating campaigns", len(jobs))))
+    table = pd.DataFrame([_means(budget, group) for budget, group in trials.groupby("budget")])
+
+    source = "the prior network" if panel.prior.network else "random networks with feedback"
+    notes = [
+        f"Means over {networks} simulated labs on {source}, with {_ASSUMPTIONS[simulator]}.",
+        "An error is a pair of variables whose edges come out wrong or missing. Weaker edges, hidden causes "
+        "or failing reagents in the real lab would add to them.",
+    ]
+    if reason := next(iter(trials["refusal"].dropna()), None):
+        notes.append(f"Some budgets allow no batch. {reason}")
+    return Forecast(table, tuple(notes), _settleable(panel))
+
+
+def _usual_simulator(panel: Panel) -> str:
+    if panel.readout == "discrete":
+        return "discrete"
+    cells = panel.assay and panel.assay.cells_per_well
+    return "kinetic" if cells and cells >= _CYTOMETRY_CELLS else "linear"
+
+
+def _suspected_graph(panel: Panel, seed: int) -> nx.DiGraph:
+    graph = nx.empty_graph(panel.variables, nx.DiGraph)
+    graph.add_edges_from([*panel.prior.network, *panel.prior.required])
+    if not panel.prior.network and len(graph) > 1:
+        drawn = cascade(np.random.default_rng([seed, _NETWORK_STREAM]), len(graph))
+        graph.add_edges_from(nx.relabel_nodes(drawn, dict(zip(drawn, graph, strict=True))).edges)
+    graph.remove_edges_from([*panel.prior.forbidden, *nx.selfloop_edges(graph)])
+    return graph
+
+
+def _world(panel: Panel, simulator: str, seed: int, wells: int) -> World:
+    """The campaign gets no hint from the prior network, which here would be the whole answer."""
+    assert panel.budget
+    truth = Truth(_suspected_graph(panel, seed))
+    money = panel.budget.money and panel.budget.money * wells / panel.budget.wells
+    budget = panel.budget.model_copy(update={"wells": wells, "money": money})
+    blind = panel.model_copy(
+        update={"budget": budget, "prior": panel.prior.model_copy(update={"network": ()})}
+    )
+    return World(truth, blind, simulator_named(simulator)(truth, blind, seed))
+
+
+def _simulate(
+    panel: Panel, simulator: str, strategy: str | Strategy, seed: int, wells: int
+) -> dict[str, object]:
+    trial = run_trial(_world(panel, simulator, seed, wells), strategy, seed)
+    refusal = None if trial.campaign.batches else trial.campaign.stop_reason
+    return {**trial.summary(), "budget": wells, "refusal": refusal}
+
+
+def _means(budget: int, trials: pd.DataFrame) -> dict[str, float]:
+    errors, low, high = mean_interval(trials["errors"])
+    return {
+        "budget": budget,
+        **trials[["wells", "batches", "cost"]].mean(),
+        "errors": errors,
+        "low": low,
+        "high": high,
+        **trials[["correct", "true_edges"]].mean(),
+    }
+
+
+def _settleable(panel: Panel) -> Settleable | None:
+    if not panel.prior.network:
+        return None
+    from planner.design.identifiability import settleable
+
+    return settleable(_suspected_graph(panel, 0), panel)

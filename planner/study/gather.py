@@ -1,0 +1,38 @@
+"""Gather a study's folder into tables and a figure."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from planner.errors import InputError
+from planner.formats.output import replacing
+from planner.formats.tables import write_table
+from planner.study.figure import errors_against_wells
+from planner.study.store import Store
+from planner.study.tables import results_table, savings_table, summary_table
+
+
+@dataclass(frozen=True)
+class Gathered:
+    results: pd.DataFrame
+    summary: pd.DataFrame
+    savings: pd.DataFrame
+
+
+def gather(folder: Path) -> Gathered:
+    """Write results.csv, summary.csv, savings.csv and errors.svg and .png from the replicates so far."""
+    records = list(Store(folder))
+    if not records:
+        raise InputError(f"{folder} holds no replicates. Give the `out` folder of a study.")
+    results = results_table(records)
+    summary = summary_table(results)
+    gathered = Gathered(results, summary, savings_table(summary))
+    for name, table in vars(gathered).items():
+        write_table(table, folder / f"{name}.csv")
+    if summary["replicates"].any():
+        figure = errors_against_wells(summary)
+        for name in ("errors.svg", "errors.png"):
+            with replacing(folder / name) as scratch:
+                figure.savefig(scratch, dpi=160, metadata={"Date": None})
+    return gathered
