@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from planner.records.network import Network as Network
     from planner.records.panel import Panel as Panel
     from planner.report.figures import plot as plot
+    from planner.report.figures import plot_evidence as plot_evidence
+    from planner.report.figures import plot_history as plot_history
+    from planner.report.figures import plot_responses as plot_responses
+    from planner.report.figures import save_figure as save_figure
+    from planner.report.page import write_report as write_report
     from planner.simulation.forecast import forecast as forecast
 
 __version__ = "0.1.0"
@@ -32,7 +37,12 @@ _HOMES = {
     "forecast": "simulation.forecast",
     "learn": "campaign.existing",
     "plot": "report.figures",
+    "plot_evidence": "report.figures",
+    "plot_history": "report.figures",
+    "plot_responses": "report.figures",
     "read_panel": "formats.panel_file",
+    "save_figure": "report.figures",
+    "write_report": "report.page",
 }
 
 

@@ -21,14 +21,23 @@ Point = tuple[float, float]
 
 # The font that ships with matplotlib, so that a layout is the same on every machine.
 _FONT = "DejaVu Sans"
-AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
-"""Text properties under which a name such as `$x$` is not read as a formula."""
+# So that a name such as `$x$` is not read as a formula.
+_AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 @lru_cache(maxsize=4096)
 def text_width(text: str, size: float) -> float:
     font = FontProperties(family=[_FONT], size=size)
     return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
+
+
+def shorten(text: str, size: float, width: float) -> str:
+    """`text`, cut with an ellipsis if it is wider than `width`."""
+    kept, short = len(text), text
+    while kept and (needed := text_width(short, size)) > width:
+        kept = min(kept - 1, int(kept * width / needed))
+        short = text[:kept] + "…"
+    return short
 
 
 def box(centre: Point, width: float, height: float, radius: float = 0) -> Path:
@@ -49,7 +58,7 @@ class Canvas:
     ) -> None:
         """One line of text, centred across its own direction on `at`."""
         style = {"color": colour, "ha": align, "va": "center_baseline", "rotation_mode": "anchor"}
-        label = _Label(*at, text, family=_FONT, clip_on=False, **AS_TYPED, **style, **more)
+        label = _Label(*at, text, family=_FONT, clip_on=False, **_AS_TYPED, **style, **more)
         label.points = size
         self.ax.add_artist(label)
 

@@ -21,7 +21,7 @@ Mark = Literal["arrow", "bar", "hollow", "ring"]
 @dataclass(frozen=True)
 class Pen:
     colour: str = palette.SLATE
-    width: float = 1.2
+    width: float = 1.3
     dashes: tuple[float, ...] = ()
     mark: Mark = "arrow"
 
@@ -29,13 +29,13 @@ class Pen:
 _SIGNS: dict[int | None, tuple[str, Mark]] = {
     1: ("activates", "arrow"),
     -1: ("inhibits", "bar"),
-    None: ("affects, no one sign", "hollow"),
+    None: ("affects (unsigned)", "hollow"),
 }
 _PLAIN = Pen()
 _PENS = {
     "on a loop": Pen(palette.VERMILION, 1.8),
     "feeds back": Pen(palette.VERMILION, 3.0),
-    "undecided": Pen(palette.GREY, 1.0, (4, 3)),
+    "undecided": Pen(palette.GREY, 1.1, (4, 3)),
     "direction undecided": Pen(palette.BLUE, 1.4, mark="ring"),
     "hidden common cause": Pen(palette.PURPLE, 1.6, (1, 1.5)),
 }
@@ -117,7 +117,7 @@ def _draw_edge(canvas: Canvas, pen: Pen, curve: Floats, tips: list[Floats | None
     canvas.shape(line, outline=pen.colour, width=pen.width, linestyle=dashes, gid=gid or None)
     marks = [_mark(pen, end, tip) for end, tip in zip(curve[[0, -1]], tips, strict=True) if tip is not None]
     fill = {"arrow": pen.colour, "bar": "none"}.get(pen.mark, palette.WHITE)
-    width = max(pen.width, 1.5) if pen.mark == "bar" else min(pen.width, 1.5)
+    width = pen.width if pen.mark == "bar" else min(pen.width, 1.5)
     canvas.shape(Path.make_compound_path(*marks), fill, pen.colour, width, gid=f"{gid}-mark" if gid else None)
 
 
@@ -127,7 +127,7 @@ def _mark(pen: Pen, end: Floats, tip: Floats) -> Path:
     if pen.mark == "ring":
         return Path.circle(tuple(end + 3 * along), 3)
     if pen.mark == "bar":
-        stop, arm = end + 4.5 * along, (3.8 + 0.7 * pen.width) * across
+        stop, arm = end + 4.5 * along, (3.6 + 0.7 * pen.width) * across
         return Path([end, stop, stop - arm, stop + arm], [Path.MOVETO, Path.LINETO] * 2)
     arm = (2.0 + 0.7 * pen.width) * across
     return Path([end - arm, tip, end + arm, end - arm], closed=True)

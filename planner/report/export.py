@@ -4,6 +4,7 @@ from collections.abc import Callable
 from io import BytesIO
 
 import matplotlib
+from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -37,6 +38,12 @@ def fill_figure(figure: Figure, drawing: Drawing) -> Axes:
         ax.set_position((0, 0, 1, 1))
         figure.set_size_inches(abs(ax.viewLim.width) / 72, abs(ax.viewLim.height) / 72)
     return ax
+
+
+def inline_svg(drawing: Drawing) -> Markup:
+    """The `svg` element alone, in which matplotlib has escaped all text."""
+    document = render(drawing, "svg").decode()
+    return Markup(document[document.index("<svg") :])
 
 
 def render(drawing: Drawing, file_format: str) -> bytes:

@@ -9,10 +9,18 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 
+from planner.campaign.campaign import Campaign
 from planner.errors import InputError, suggest
-from planner.records.network import Network
+from planner.formats.output import replacing
+from planner.quality.responses import reagent_responses
+from planner.records.measurements import Measurements
+from planner.records.network import Edge, Network
+from planner.records.panel import Panel
 from planner.report.diagram import draw_network, network_legend
+from planner.report.evidence import evidence_sketches
 from planner.report.export import FIGURE_SUFFIXES, Drawing, fill_figure, render
+from planner.report.heatmap import draw_responses
+from planner.report.history import draw_history
 from planner.report.layout import lay_out
 from planner.report.selection import select_edges
 
@@ -24,26 +32,51 @@ def plot(
     return _on_axes(_network_drawing(network, breakers, legend), ax)
 
 
+def plot_evidence(
+    source: str, target: str, measurements: Measurements, panel: Panel, ax: Axes | None = None
+) -> Axes:
+    """The wells behind `source -> target`, by condition."""
+    _check_variables(measurements.variables, (source, target))
+    [sketch] = evidence_sketches([Edge(source, target, "directed", "unknown", 0.0)], measurements, panel)
+    if sketch is None:
+        raise InputError(f"No well has readings of both {source!r} and {target!r}. Add results first.")
+    return _on_axes(sketch.draw, ax)
+
+
+def plot_responses(measurements: Measurements, panel: Panel, ax: Axes | None = None) -> Axes:
+    """Reagents against variables: changed, unchanged or undecided."""
+    return _on_axes(
+        partial(draw_responses, responses=reagent_responses(measurements, panel), panel=panel), ax
+    )
+
+
+def plot_history(campaign: Campaign, ax: Axes | None = None) -> Axes:
+    """The edges that were undecided, ruled out and present after each batch."""
+    return _on_axes(partial(draw_history, campaign=campaign), ax)
+
+
 def save_figure(network: Network, path: str | Path, *, breakers: Collection[str] = ()) -> None:
     """Write the picture of `plot` as SVG, PNG or PDF, by the extension of `path`."""
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix not in FIGURE_SUFFIXES:
         raise InputError(f"{path}: a figure's name ends in one of {', '.join(FIGURE_SUFFIXES)}.")
-    path.write_bytes(render(_network_drawing(network, breakers, legend=True), suffix[1:]))
+    content = render(_network_drawing(network, breakers, legend=True), suffix[1:])
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
 
 
 def _network_drawing(network: Network, breakers: Collection[str], legend: bool) -> Drawing:
-    _check_variables(network, breakers)
+    _check_variables(network.variables, breakers)
     selection = select_edges(network)
     layout = lay_out(network.variables, selection.edges)
     key = network_legend(layout, breakers, max(layout.width, 360), selection.caption) if legend else None
     return partial(draw_network, layout=layout, breakers=breakers, legend=key)
 
 
-def _check_variables(network: Network, names: Collection[str]) -> None:
-    for name in sorted(set(names) - set(network.variables)):
-        raise InputError(f"{name!r} is not a variable of the network. {suggest(name, network.variables)}")
+def _check_variables(variables: Collection[str], names: Collection[str]) -> None:
+    for name in sorted(set(names) - set(variables)):
+        raise InputError(f"{name!r} is not a variable. {suggest(name, variables)}")
 
 
 def _on_axes(drawing: Drawing, ax: Axes | None) -> Axes:

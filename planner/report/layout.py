@@ -6,12 +6,14 @@ Koutsofios, North and Vo, 1993) then assigns layers, reduces crossings and route
 It sees only numbers and sizes, never a name.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import networkx as nx
 import numpy as np
 import pygraphviz
+from scipy.optimize import isotonic_regression
 
 from planner.arrays import Floats
 from planner.records.network import Edge
@@ -22,6 +24,7 @@ BOX_HEIGHT = 24
 _GAP = 2
 _MARGIN = 10
 _SPACING = 10
+_MARK_WIDTH = 11
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,8 @@ def _layers(variables: list[str], edges: Sequence[Edge]) -> Layout:
     rank = _ranks(graph, parts, [arc for arc, e in zip(arcs, edges, strict=True) if e.kind == "directed"])
 
     # The limits count iterations, so a large layout ends soon and is the same on every machine.
-    dot = pygraphviz.AGraph(strict=False, directed=True, nodesep=0.22, ranksep=0.42, nslimit=4, mclimit=2)
+    dot = pygraphviz.AGraph(strict=False, directed=True, nslimit=4, mclimit=2, ranksep=0.4)
+    dot.graph_attr["nodesep"] = 0.45 if len(edges) <= 30 else 0.2
     dot.node_attr.update(shape="box", fixedsize=True, label="", height=(BOX_HEIGHT + 2 * _GAP) / 72)
     dot.edge_attr.update(arrowsize=0.7)
     for node, name in enumerate(variables):
@@ -117,7 +121,33 @@ def _layers(variables: list[str], edges: Sequence[Edge]) -> Layout:
                 edges[key], curve[::-1] if up else curve, tips.get(start), tips[end], on_loop, on_loop and up
             )
         )
+    _spread_marks(boxes, routes)
     return Layout(right - left + 2 * _MARGIN, top - bottom + 2 * _MARGIN, tuple(boxes), tuple(routes))
+
+
+def _spread_marks(boxes: list[Box], routes: list[Route]) -> None:
+    """Slide apart the ends that meet along the top or bottom of a box, so that each mark can be read."""
+    named = {box.name: box for box in boxes}
+    sides: dict[tuple[str, bool], list[tuple[Floats, Floats]]] = defaultdict(list)
+    for route in routes:
+        ends = (
+            (route.edge.source, route.source_tip, route.curve[:2]),
+            (route.edge.target, route.target_tip, route.curve[:-3:-1]),
+        )
+        for name, tip, points in ends:
+            point = points[0].copy() if tip is None else tip
+            if abs(below := point[1] - named[name].centre[1]) >= BOX_HEIGHT / 2:
+                sides[name, below > 0].append((point, points))
+    for (name, _), met in sides.items():
+        met.sort(key=lambda end: end[0][0])
+        middle, reach = named[name].centre[0], named[name].width / 2
+        steps = np.arange(len(met)) * min(_MARK_WIDTH, 2 * reach / len(met))
+        # The nearest places that are a step apart are an isotonic regression, less the steps.
+        starts = isotonic_regression([tip[0] for tip, _ in met] - steps).x
+        places = np.clip(starts, middle - reach, middle + reach - steps[-1]) + steps
+        for (tip, points), x in zip(met, places, strict=True):
+            points[:, 0] += x - tip[0]
+            tip[0] = x
 
 
 def _ranks(graph: nx.DiGraph, parts: nx.DiGraph, hints: list[tuple[int, int]]) -> dict[int, int]:
@@ -155,15 +185,18 @@ def _greedy_order(left: nx.DiGraph, whole: nx.DiGraph) -> list[int]:
 def _with_rows(layers: Layout, names: list[str]) -> Layout:
     if not names:
         return layers
-    step = BOX_HEIGHT + _SPACING
-    widths = [_box_width(name) for name in names]
-    area = sum(width + _SPACING for width in widths) * step
-    right = max(layers.width - _MARGIN, (2 * area) ** 0.5, max(widths) + _MARGIN)
-    x, y = float(_MARGIN), layers.height + _MARGIN + BOX_HEIGHT / 2
+    step, widths = BOX_HEIGHT + _SPACING, {name: _box_width(name) + _SPACING for name in names}
+    width = max(layers.width, (3 * step * sum(widths.values())) ** 0.5, *widths.values())
+    rows: list[list[str]] = [[]]
+    for name in names:
+        if sum(widths[other] for other in rows[-1]) + widths[name] > width:
+            rows.append([])
+        rows[-1].append(name)
     boxes = []
-    for name, width in zip(names, widths, strict=True):
-        if x + width > right:
-            x, y = _MARGIN, y + step
-        boxes.append(Box(name, (x + width / 2, y), width, linked=False))
-        x += width + _SPACING
-    return Layout(right + _MARGIN, y + BOX_HEIGHT / 2 + _MARGIN, (*layers.boxes, *boxes), layers.routes)
+    for number, row in enumerate(rows):
+        x = (width - sum(widths[name] for name in row)) / 2
+        for name in row:
+            centre = x + widths[name] / 2, layers.height + (number + 0.5) * step
+            boxes.append(Box(name, centre, widths[name] - _SPACING, linked=False))
+            x += widths[name]
+    return Layout(width, layers.height + len(rows) * step, (*layers.boxes, *boxes), layers.routes)

@@ -33,21 +33,26 @@ class Selection:
 
 
 def select_edges(network: Network) -> Selection:
-    """An unoriented pair is one line, which stands for its two directed rows as well."""
     present = sorted((edge for edge in network.edges if edge.status == "present"), key=_best_first)
-    unoriented = {frozenset((edge.source, edge.target)) for edge in network.select("unoriented")}
-    undecided = [
-        edge
-        for edge in network.edges
-        if edge.status == "unknown"
-        and not (edge.kind == "directed" and frozenset((edge.source, edge.target)) in unoriented)
-    ]
-    supported = sorted((edge for edge in undecided if edge.confidence >= LEAST_SUPPORT), key=_best_first)
+    undecided = undecided_edges(network)
+    supported = [edge for edge in undecided if edge.confidence >= LEAST_SUPPORT]
     room = max(0, min(max(_FEW_UNDECIDED, len(network.variables)), MOST_EDGES - len(present)))
     if len(supported) > room:
         # Drawing some of a tie would suggest a preference that the data do not have.
         supported = [edge for edge in supported if edge.confidence > supported[room].confidence]
     return Selection((*present[:MOST_EDGES], *supported), len(undecided), max(0, len(present) - MOST_EDGES))
+
+
+def undecided_edges(network: Network) -> list[Edge]:
+    """The best supported first. An unoriented pair's own row stands for its two directed ones."""
+    pairs = {frozenset((edge.source, edge.target)) for edge in network.select("unoriented")}
+    undecided = (
+        edge
+        for edge in network.edges
+        if edge.status == "unknown"
+        and not (edge.kind == "directed" and frozenset((edge.source, edge.target)) in pairs)
+    )
+    return sorted(undecided, key=_best_first)
 
 
 def edge_name(edge: Edge) -> str:

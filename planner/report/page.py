@@ -1,0 +1,110 @@
+"""One HTML file that needs no network: its figures, style, script and data are all inside."""
+
+from collections.abc import Iterable
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from planner.campaign.campaign import Campaign
+from planner.formats.output import replacing
+from planner.formats.plate_map import plate_map_html
+from planner.quality.responses import reagent_responses
+from planner.records.advice import Advice
+from planner.records.condition import condition_name
+from planner.records.finding import Finding
+from planner.records.measurements import Measurements
+from planner.records.network import Network
+from planner.records.panel import Panel
+from planner.records.wording import count
+from planner.report import palette, summary
+from planner.report.explorer import explorer
+from planner.report.export import inline_svg
+from planner.report.heatmap import draw_responses
+from planner.report.history import draw_history
+from planner.report.methods import learning_methods, planning_methods
+from planner.report.selection import edge_name
+
+_NO_ADVICE = Advice({}, (), (), (), ())
+
+
+def write_report(campaign: Campaign, path: str | PathLike[str]) -> None:
+    """The campaign as it stands. Nothing is planned or spent."""
+    measurements, milestones = campaign.measurements(), campaign.history()
+    _write(
+        path,
+        campaign.network(),
+        measurements,
+        campaign.panel,
+        campaign.findings(),
+        campaign.advice() if measurements.wells else _NO_ADVICE,
+        title=campaign.folder.resolve().name if campaign.folder else "Campaign",
+        campaign=campaign,
+        run_next=summary.run_next(campaign),
+        planning=planning_methods(campaign),
+        milestones=milestones,
+        plates=campaign.pending and Markup(plate_map_html(campaign.pending, campaign.panel)),
+        history=inline_svg(partial(draw_history, campaign=campaign)) if milestones else None,
+    )
+
+
+def write_learned_report(
+    network: Network,
+    measurements: Measurements,
+    panel: Panel,
+    findings: Iterable[Finding],
+    path: str | PathLike[str],
+) -> None:
+    """A network learned from the usable `measurements`, without a campaign."""
+    run_next = (
+        "To plan and price further wells, start a campaign with “planner init” and add these data to it."
+    )
+    context = {"title": Path(path).stem, "campaign": None, "run_next": run_next, "planning": ""}
+    _write(path, network, measurements, panel, findings, _NO_ADVICE, **context)
+
+
+def _write(
+    path: str | PathLike[str],
+    network: Network,
+    measurements: Measurements,
+    panel: Panel,
+    findings: Iterable[Finding],
+    advice: Advice,
+    **context: Any,
+) -> None:
+    responses = reagent_responses(measurements, panel) if measurements.wells and panel.reagents else None
+    page = (
+        _environment()
+        .get_template("page.html")
+        .render(
+            network=network,
+            measurements=measurements,
+            findings=list(findings),
+            advice=advice,
+            explorer=explorer(network, measurements, panel, advice.breakers),
+            responses=responses,
+            heat_map=responses and inline_svg(partial(draw_responses, responses=responses, panel=panel)),
+            learning=learning_methods(network, measurements, panel),
+            **context,
+        )
+    )
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("planner.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    environment.globals |= {
+        "colours": {name.lower(): value for name, value in vars(palette).items() if name.isupper()},
+        "condition_name": condition_name,
+        "count": count,
+        "edge_name": edge_name,
+        "summary": summary,
+    }
+    return environment

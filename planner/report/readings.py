@@ -1,0 +1,96 @@
+"""Each well's readings of an edge's two ends, boiled down to what a chart can show as one point.
+
+A continuous reading is the well's mean, in standard deviations from the controls of the same batch and
+block. A discrete one is the share of its cells in one state.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from planner.arrays import Floats, Ints
+from planner.quality.summary import summarise, thinned
+from planner.records.measurements import Measurements, Well
+from planner.records.network import Edge
+from planner.records.panel import Panel
+from planner.stats.well_means import WellMeans
+
+_LEAST_CELLS = 5
+_MOST_STATES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class PairReadings:
+    """A value for each well, or NaN. `states` names the two states of a discrete pair."""
+
+    source: Floats
+    target: Floats
+    correlation: Floats
+    states: tuple[str, str] | None
+
+
+def pair_readings(edges: Sequence[Edge], measurements: Measurements, panel: Panel) -> list[PairReadings]:
+    """Of a discrete pair's states, the two that go together most are shown."""
+    wells = summarise(measurements, panel)
+    codes = np.arange(len(wells.variable)) - np.searchsorted(wells.variable, wells.variable)
+    features = {name: _features(wells, column) for column, name in enumerate(measurements.variables)}
+    options = [list(product(features[edge.source], features[edge.target])) for edge in edges]
+    first, second = np.concatenate(options).T
+
+    def signals(well: Well) -> Floats:
+        if measurements.states is None:
+            return np.asarray(pd.DataFrame(well.values).rank())
+        states = well.values[:, wells.variable]
+        return np.where(np.isnan(states), np.nan, states == codes)
+
+    def state(feature: int) -> str:
+        labels = (measurements.states or ())[wells.variable[feature]]
+        return str(labels[codes[feature]]) if labels else ""
+
+    correlations = np.array(
+        [_correlations(signals(well), well.weights, first, second) for well in thinned(measurements).wells]
+    )
+    levels = wells.means if measurements.states else _from_controls(wells, measurements)
+    strength = np.abs(np.nansum(correlations, axis=0))
+    readings = []
+    for among in np.split(np.arange(len(first)), np.cumsum(list(map(len, options)))[:-1]):
+        best = among[strength[among].argmax()]
+        a, b = first[best], second[best]
+        states = (state(a), state(b)) if measurements.states else None
+        readings.append(PairReadings(levels[:, a], levels[:, b], correlations[:, best], states))
+    return readings
+
+
+def _features(wells: WellMeans, column: int) -> Ints:
+    """A variable's commonest states; of two, the second says it all."""
+    own = np.flatnonzero(wells.variable == column)
+    commonest = np.argsort(-np.nansum(wells.means[:, own], axis=0), kind="stable")
+    return own[-1:] if len(own) <= 2 else own[commonest[:_MOST_STATES]]
+
+
+def _correlations(cells: Floats, weights: Floats | None, first: Ints, second: Ints) -> Floats:
+    if len(cells) < _LEAST_CELLS:
+        return np.full(len(first), np.nan)
+    seen = np.isfinite(cells) * (1.0 if weights is None else weights[:, None])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = (np.nan_to_num(cells) * seen).sum(axis=0) / seen.sum(axis=0)
+        deviation = np.nan_to_num(cells - mean) * np.sqrt(seen)
+        products, squares = deviation.T @ deviation, deviation.T**2 @ (seen > 0)
+        return np.asarray(products[first, second] / np.sqrt(squares[first, second] * squares[second, first]))
+
+
+def _from_controls(wells: WellMeans, measurements: Measurements) -> Floats:
+    """Wells whose group has no control are compared with all controls, and failing those with all wells."""
+    control = np.array([not well.condition for well in measurements.wells])
+    everywhere = np.zeros_like(wells.groups)
+    baseline = np.zeros_like(wells.means)
+    for sums, counts in (
+        wells.totals(everywhere),
+        wells.totals(everywhere, control),
+        wells.totals(wells.groups, control),
+    ):
+        baseline = np.where(counts > 0, sums / np.maximum(counts, 1), baseline)
+    return np.asarray((wells.means - baseline) / wells.noise.spread)

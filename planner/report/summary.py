@@ -1,0 +1,143 @@
+"""The report's sentences: what is settled, what is open, what to run next, and what an edge rests on."""
+
+from collections.abc import Sequence
+
+from planner.campaign.campaign import Campaign
+from planner.records.advice import Advice
+from planner.records.condition import condition_name
+from planner.records.network import Edge, Loop, Network
+from planner.records.panel import Panel
+from planner.records.wording import count, listing
+from planner.report.selection import LEAST_SUPPORT, edge_name, undecided_edges
+
+MOST_LOOPS = 24
+
+
+def settled(network: Network) -> str:
+    present, absent = len(network.select()), len(network.select(status="absent"))
+    found = [count(present, "edge")] if present else []
+    if loops := len(network.loops(MOST_LOOPS + 1)):
+        found[0] += f" with {'over ' * (loops > MOST_LOOPS)}{count(min(loops, MOST_LOOPS), 'feedback loop')}"
+    if unoriented := len(network.select("unoriented")):
+        found.append(f"{count(unoriented, 'link')} without a direction")
+    if hidden := len(network.select("confounded")):
+        found.append(count(hidden, "hidden common cause"))
+    pairs = len(network.variables) * (len(network.variables) - 1)
+    ruled_out = (
+        f"{absent:,} of the {count(pairs, 'possible edge')} {'is' if absent == 1 else 'are'} ruled out"
+    )
+    opening = f"The data show {listing(found)}" if found else "The data show no edge"
+    return f"{opening}; {ruled_out}." if absent else f"{opening}, and rule none out."
+
+
+def still_open(network: Network) -> str:
+    undecided = undecided_edges(network)
+    supported = [edge_name(edge) for edge in undecided if edge.confidence >= LEAST_SUPPORT]
+    parts = []
+    if unoriented := [edge_name(edge) for edge in network.select("unoriented")]:
+        parts.append(f"the direction of {listing(unoriented, 2)} is undecided")
+    if supported:
+        parts.append(f"{listing(supported, 3)} {'has' if len(supported) == 1 else 'have'} some support")
+    if rest := len(undecided) - len(supported):
+        parts.append(f"{count(rest, 'edge')} with little support cannot be ruled out yet")
+    if not parts:
+        return "Every possible edge has a verdict."
+    sentence = "; ".join(parts)
+    return f"{'T' + sentence[1:] if unoriented else sentence}."
+
+
+def run_next(campaign: Campaign) -> str:
+    if batch := campaign.pending:
+        waiting = campaign.missing(batch)
+        conditions = count(len({well.condition for well in waiting}), "condition")
+        cost = sum(campaign.panel.cost(well.condition) for well in waiting)
+        what = f"{'the rest of ' * (len(waiting) < len(batch))}batch {batch.number}"
+        return f"Run {what}: {count(len(waiting), 'well')} in {conditions}, at a cost of {cost:,.10g}."
+    if campaign.stop_reason:
+        return campaign.stop_reason
+    if not campaign.measurements().wells:
+        return "No batch is waiting: “planner plan” chooses one and gives its cost."
+    return f"{cheapest_experiment(campaign.advice())} “planner plan” chooses a whole batch.".strip()
+
+
+def cheapest_experiment(advice: Advice) -> str:
+    """The experiment for the first open question that the shelf can answer, else what to buy."""
+    for question in advice.questions:
+        if question.condition is not None:
+            return (
+                f"For {question.source} and {question.target}, run {condition_name(question.condition)} in "
+                f"{count(question.wells, 'well')}, at a cost of {question.cost:,.10g}."
+            )
+    buy = list(dict.fromkeys(question.buy for question in advice.questions if question.buy))
+    return f"What is open needs a reagent against {listing(buy, 3)}." if buy else ""
+
+
+def about_breakers(advice: Advice) -> str:
+    sentences = []
+    if advice.breakers:
+        sentences.append(
+            f"Breakers: {listing(advice.breakers, 12)}, perturbed by {listing(advice.reagents, 12)}."
+        )
+    if advice.unbreakable:
+        sentences.append(f"No reagent breaks {listing([loop_name(loop) for loop in advice.unbreakable], 3)}.")
+    return " ".join(sentences)
+
+
+def loop_name(variables: Sequence[str]) -> str:
+    return " → ".join((*variables, variables[0]))
+
+
+def about_loop(loop: Loop, network: Network) -> list[str]:
+    signs = [network.edge(*arc).sign for arc in loop_arcs(loop)]
+    kind = (
+        "Feedback" if None in signs else "Negative feedback" if signs.count(-1) % 2 else "Positive feedback"
+    )
+    verdict = "present" if loop.status == "present" else "undecided"
+    return [f"{kind} loop, {verdict}, with confidence {confidence_text(loop.confidence)} or more."]
+
+
+def loop_arcs(loop: Loop) -> list[tuple[str, str]]:
+    return list(zip(loop.variables, (*loop.variables[1:], loop.variables[0]), strict=True))
+
+
+def about_edge(edge: Edge, panel: Panel) -> list[str]:
+    lines = [f"{verdict_text(edge).capitalize()}, with confidence {confidence_text(edge.confidence)}."]
+    if size := size_text(edge, "90% interval "):
+        unit = (
+            f"the share of cells in which {edge.source} changes {edge.target}"
+            if panel.readout == "discrete"
+            else f"standard deviations of {edge.target} for one of {edge.source}"
+        )
+        lines.append(f"Size {size}: {unit}.")
+    if edge.oriented_by:
+        lines.append(f"Oriented by experiment, with {listing(edge.oriented_by)}.")
+    elif edge.kind == "directed" and edge.status == "present":
+        lines.append(
+            "Its direction is inferred from the data as a whole, not from an experiment on its ends."
+        )
+    if (edge.source, edge.target) in panel.prior.required and edge.kind == "directed":
+        lines.append("The panel requires this edge.")
+    if edge.could_be_confounded:
+        lines.append("A hidden common cause would explain the data as well.")
+    return lines
+
+
+def verdict_text(edge: Edge) -> str:
+    if edge.kind == "directed":
+        return "undecided" if edge.status == "unknown" else edge.status
+    meaning = "linked, direction undecided" if edge.kind == "unoriented" else "hidden common cause"
+    return meaning if edge.status == "present" else f"perhaps {meaning}"
+
+
+def confidence_text(confidence: float) -> str:
+    """Never 1.00: no amount of data makes an edge certain."""
+    return f"{min(confidence, 0.99):.2f}"
+
+
+def size_text(edge: Edge, interval: str = "") -> str:
+    if edge.size is None:
+        return ""
+    bounds = (
+        "" if edge.low is None or edge.high is None else f" ({interval}{edge.low:.2f} to {edge.high:.2f})"
+    )
+    return f"{edge.size:.2f}{bounds}".replace("-", "−")
