@@ -19,15 +19,16 @@ from planner.report.palette import INK
 
 Point = tuple[float, float]
 
-# The font that ships with matplotlib, so that a layout is the same on every machine.
-_FONT = "DejaVu Sans"
+# The font that ships with matplotlib, so that a layout is the same on every machine. Whatever shows an SVG
+# without it falls back on another sans-serif, and those are narrower.
+_FONTS = ["DejaVu Sans", "sans-serif"]
 # So that a name such as `$x$` is not read as a formula.
 _AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 @lru_cache(maxsize=4096)
 def text_width(text: str, size: float) -> float:
-    font = FontProperties(family=[_FONT], size=size)
+    font = FontProperties(family=_FONTS, size=size)
     return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
 
 
@@ -58,7 +59,7 @@ class Canvas:
     ) -> None:
         """One line of text, centred across its own direction on `at`."""
         style = {"color": colour, "ha": align, "va": "center_baseline", "rotation_mode": "anchor"}
-        label = _Label(*at, text, family=_FONT, clip_on=False, **_AS_TYPED, **style, **more)
+        label = _Label(*at, text, family=_FONTS, clip_on=False, **_AS_TYPED, **style, **more)
         label.points = size
         self.ax.add_artist(label)
 

@@ -17,7 +17,7 @@ from planner.report.palette import BLUE, GREY, INK, RULE, SLATE, VERMILION
 from planner.report.readings import PairReadings, pair_readings
 from planner.report.sketch import Sketch
 
-_WIDTH, _SIDE, _GUTTER, _ROW, _HEADER, _SCATTER = 350, 10, 24, 30, 32, 130
+_WIDTH, _SIDE, _GUTTER, _ROW, _HEADER, _SCATTER = 350, 10, 28, 31, 30, 130
 _MOST_ROWS = 8
 _MOST_POINTS = 60_000
 _GOLDEN = 0.618
@@ -105,17 +105,15 @@ def _chart(edge: Edge, rows: list[_Row], readings: PairReadings, share: float) -
     has_cells = np.isfinite(readings.correlation[shown]).any()
     if has_cells:
         columns.append(("correlation", "among a well's cells", readings.correlation))
-    bottom = _HEADER + _ROW * len(rows)
+    bottom = _HEADER + _ROW * len(rows) + 2
     sketch = Sketch(_WIDTH, bottom + 20)
     drawn = [_thinned(row.wells, share) for row in rows]
     for place, (row, wells) in enumerate(zip(rows, drawn, strict=True)):
         y, total = _HEADER + _ROW * place, len(row.wells)
-        sketch.line(_SIDE, y, _WIDTH - _SIDE, y, RULE)
         name = shorten(row.name, sketch.font_size, _WIDTH - 100)
         sketch.label(_SIDE, y + 8, name, SLATE if row.colour == GREY else row.colour)
         counted = f"n = {total}" if len(wells) == total else f"{len(wells)} of {total}"
         sketch.label(_WIDTH - _SIDE, y + 8, counted, SLATE, "right")
-    sketch.line(_SIDE, bottom, _WIDTH - _SIDE, bottom, RULE)
     length = (_WIDTH - 2 * _SIDE + _GUTTER) / len(columns) - _GUTTER
     for column, (title, unit, values) in enumerate(columns):
         axis = _Axis.over(
@@ -127,7 +125,7 @@ def _chart(edge: Edge, rows: list[_Row], readings: PairReadings, share: float) -
             )
         _ticks(sketch, axis, bottom)
         for place, (row, wells) in enumerate(zip(rows, drawn, strict=True)):
-            _strip(sketch, axis, _HEADER + _ROW * place + 20, row, wells, values)
+            _strip(sketch, axis, _HEADER + _ROW * place + 21, row, wells, values)
     if not has_cells and not readings.states:
         _scatter(sketch, edge, rows, drawn, readings)
     return sketch
@@ -139,6 +137,7 @@ def _thinned(wells: list[int], share: float) -> list[int]:
 
 
 def _ticks(sketch: Sketch, axis: _Axis, y: float) -> None:
+    sketch.line(axis.start, y, axis.start + axis.length, y, GREY)
     for tick in axis.ticks:
         sketch.line(axis.at(tick), y, axis.at(tick), y + 3, GREY)
     for tick in axis.ticks if len(axis.ticks) <= 3 or axis.length > 120 else _sparse(axis.ticks):
@@ -155,12 +154,14 @@ def _number(value: float) -> str:
 
 
 def _strip(sketch: Sketch, axis: _Axis, y: float, row: _Row, wells: list[int], values: Floats) -> None:
+    sketch.line(axis.start, y, axis.start + axis.length, y, RULE)
+    sketch.line(axis.at(0), y - 4, axis.at(0), y + 4, RULE)
     for place, well in enumerate(wells):
         if np.isfinite(values[well]):
-            sketch.dot(axis.at(values[well]), y + 9 * ((place * _GOLDEN + 0.5) % 1 - 0.5), well, row.colour)
+            sketch.dot(axis.at(values[well]), y + 7 * ((place * _GOLDEN + 0.5) % 1 - 0.5), well, row.colour)
     measured = values[row.wells][np.isfinite(values[row.wells])]
     if len(measured) > 1:
-        sketch.line(axis.at(measured.mean()), y - 6, axis.at(measured.mean()), y + 6, INK)
+        sketch.line(axis.at(measured.mean()), y - 7, axis.at(measured.mean()), y + 7, INK)
 
 
 def _scatter(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import partial
+from itertools import islice, pairwise
 from typing import Any
 
 from planner.records.measurements import Measurements
@@ -12,7 +13,7 @@ from planner.report.diagram import draw_network, network_legend
 from planner.report.evidence import CAPTION, evidence_sketches
 from planner.report.export import inline_svg
 from planner.report.layout import lay_out
-from planner.report.selection import edge_name, select_edges
+from planner.report.selection import edge_name, path_name, select_edges
 
 
 def explorer(
@@ -54,12 +55,10 @@ def _loops(network: Network, edges: tuple[Edge, ...]) -> list[dict[str, Any]]:
     drawn = Network.from_edges(network.variables, (edges[i] for i in number.values()), network.method)
     loops = {loop: network.loop(*loop) for loop in drawn.loops(summary.MOST_LOOPS)}
     loops |= {loop.variables: loop for loop in drawn.loop_verdicts(summary.MOST_LOOPS)}
-    return [
-        {
-            "title": summary.loop_name(loop.variables),
-            "status": loop.status,
-            "lines": summary.about_loop(loop, network),
-            "edges": [number[arc] for arc in summary.loop_arcs(loop)],
-        }
-        for loop in list(loops.values())[: summary.MOST_LOOPS]
-    ]
+    described = []
+    for names, loop in islice(loops.items(), summary.MOST_LOOPS):
+        numbers = [number[arc] for arc in pairwise((*names, names[0]))]
+        path = [edges[i] for i in numbers]
+        lines = summary.about_loop(loop, path)
+        described.append({"title": path_name(path), "status": loop.status, "lines": lines, "edges": numbers})
+    return described

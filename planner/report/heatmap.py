@@ -65,7 +65,7 @@ def draw_responses(ax: Axes, responses: Responses, panel: Panel) -> None:
                     cells["the reagent's target"].append((x, y))
 
     width, height = left + _CELL * len(bands[0]) + _GAP, band_height * len(bands)
-    legend = Legend({look: partial(_stamp, look) for look in _LOOKS if look in cells}, max(width, 420))
+    legend = Legend({look: partial(_stamp, look) for look in _LOOKS if look in cells}, max(width, 470))
     canvas = Canvas(ax, max(width, legend.width), height + legend.height)
     for look in _LOOKS:
         if look in cells:

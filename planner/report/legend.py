@@ -9,7 +9,7 @@ from planner.report.palette import SLATE
 
 _SIZE = 9.5
 _KEY_WIDTH = 34
-_ROW = 18
+_ROW = 20
 _MARGIN = 8
 
 

@@ -4,9 +4,11 @@ A network has a row for every ordered pair, and early in a campaign nearly all a
 shows the present edges, and the best supported of the undecided ones.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from planner.records.network import Edge, Network
+from planner.records.wording import count
 
 LEAST_SUPPORT = 0.2
 MOST_EDGES = 500
@@ -29,7 +31,7 @@ class Selection:
                 f"Only the {MOST_EDGES} best supported edges are drawn; {self.left_out:,} more are present."
             )
         hidden = self.undecided - sum(edge.status == "unknown" for edge in self.edges)
-        return f"Undecided edges with less support are not drawn ({hidden:,})." if hidden else ""
+        return f"Not drawn: {count(hidden, 'undecided edge')} with less support." if hidden else ""
 
 
 def select_edges(network: Network) -> Selection:
@@ -56,8 +58,16 @@ def undecided_edges(network: Network) -> list[Edge]:
 
 
 def edge_name(edge: Edge) -> str:
-    mark = {"directed": "⊣" if edge.sign == -1 else "→", "unoriented": "—", "confounded": "↔"}[edge.kind]
-    return f"{edge.source} {mark} {edge.target}"
+    return path_name([edge])
+
+
+def path_name(edges: Sequence[Edge]) -> str:
+    """Edges that follow one another, as in `Raf → Mek → Erk ⊣ Raf`."""
+    words = [edges[0].source]
+    for edge in edges:
+        marks = {"directed": "⊣" if edge.sign == -1 else "→", "unoriented": "—", "confounded": "↔"}
+        words += [marks[edge.kind], edge.target]
+    return " ".join(words)
 
 
 def _best_first(edge: Edge) -> tuple[float, float]:

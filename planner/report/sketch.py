@@ -36,11 +36,11 @@ class Sketch:
 
     def draw(self, ax: Axes) -> None:
         canvas = Canvas(ax, self.width, self.height)
-        for colour, dots in self.dots.items():
-            for x, y, _ in dots:
-                canvas.shape(Path.circle((x, y), self.radius), colour, alpha=self.opacity)
         for colour, lines in self.lines.items():
             for x0, y0, x1, y1 in lines:
                 canvas.shape(Path([(x0, y0), (x1, y1)]), outline=colour)
+        for colour, dots in self.dots.items():
+            for x, y, _ in dots:
+                canvas.shape(Path.circle((x, y), self.radius), colour, alpha=self.opacity)
         for x, y, text, colour, align in self.labels:
             canvas.text((x, y), text, self.font_size, colour, align)

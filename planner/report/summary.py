@@ -79,16 +79,14 @@ def about_breakers(advice: Advice) -> str:
             f"Breakers: {listing(advice.breakers, 12)}, perturbed by {listing(advice.reagents, 12)}."
         )
     if advice.unbreakable:
-        sentences.append(f"No reagent breaks {listing([loop_name(loop) for loop in advice.unbreakable], 3)}.")
+        sentences.append(
+            f"No reagent breaks {listing([' → '.join((*loop, loop[0])) for loop in advice.unbreakable], 3)}."
+        )
     return " ".join(sentences)
 
 
-def loop_name(variables: Sequence[str]) -> str:
-    return " → ".join((*variables, variables[0]))
-
-
-def about_loop(loop: Loop, network: Network) -> list[str]:
-    signs = [network.edge(*arc).sign for arc in loop_arcs(loop)]
+def about_loop(loop: Loop, edges: Sequence[Edge]) -> list[str]:
+    signs = [edge.sign for edge in edges]
     kind = (
         "Feedback" if None in signs else "Negative feedback" if signs.count(-1) % 2 else "Positive feedback"
     )
@@ -96,19 +94,15 @@ def about_loop(loop: Loop, network: Network) -> list[str]:
     return [f"{kind} loop, {verdict}, with confidence {confidence_text(loop.confidence)} or more."]
 
 
-def loop_arcs(loop: Loop) -> list[tuple[str, str]]:
-    return list(zip(loop.variables, (*loop.variables[1:], loop.variables[0]), strict=True))
-
-
 def about_edge(edge: Edge, panel: Panel) -> list[str]:
     lines = [f"{verdict_text(edge).capitalize()}, with confidence {confidence_text(edge.confidence)}."]
     if size := size_text(edge, "90% interval "):
         unit = (
-            f"the share of cells in which {edge.source} changes {edge.target}"
+            f"as the share of cells in which {edge.source} changes {edge.target}"
             if panel.readout == "discrete"
-            else f"standard deviations of {edge.target} for one of {edge.source}"
+            else f"in standard deviations of {edge.target} for one of {edge.source}"
         )
-        lines.append(f"Size {size}: {unit}.")
+        lines.append(f"Size {size}, {unit}.")
     if edge.oriented_by:
         lines.append(f"Oriented by experiment, with {listing(edge.oriented_by)}.")
     elif edge.kind == "directed" and edge.status == "present":

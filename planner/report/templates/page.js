@@ -17,11 +17,11 @@ function add(parent, tag, text = "", attributes = {}) {
 
 function paint(parent, sketch) {
   const svg = add(parent, "svg", "", { viewBox: `0 0 ${sketch.width} ${sketch.height}`, "font-size": sketch.font_size });
+  for (const [stroke, lines] of Object.entries(sketch.lines))
+    for (const [x1, y1, x2, y2] of lines) add(svg, "line", "", { x1, y1, x2, y2, stroke });
   for (const [fill, dots] of Object.entries(sketch.dots))
     for (const [cx, cy, well] of dots)
       add(add(svg, "circle", "", { cx, cy, r: sketch.radius, fill, opacity: sketch.opacity }), "title", data.wells[well]);
-  for (const [stroke, lines] of Object.entries(sketch.lines))
-    for (const [x1, y1, x2, y2] of lines) add(svg, "line", "", { x1, y1, x2, y2, stroke });
   const anchors = { left: "start", center: "middle", right: "end" };
   for (const [x, y, text, fill, align] of sketch.labels)
     add(svg, "text", text, { x, y, fill, "text-anchor": anchors[align], "dominant-baseline": "central" });
@@ -95,7 +95,6 @@ function resize(factor = 1) {
   const y = middle(frame.scrollTop, frame.clientHeight, frame.scrollHeight);
   const fit = Math.min((frame.offsetWidth - 2) / width, (frame.offsetHeight - 2) / height, 1.7);
   zoom = Math.min(Math.max(1, zoom * factor), 3 / fit);
-  frame.classList.add("fitted");
   picture.style.width = `${width * fit * zoom}px`;
   picture.style.height = `${height * fit * zoom}px`;
   frame.scrollTo(x * frame.scrollWidth - frame.clientWidth / 2, y * frame.scrollHeight - frame.clientHeight / 2);
