@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
+from hydra import version
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
 from hydra.core.global_hydra import GlobalHydra
@@ -49,6 +50,7 @@ def run_study(
 @contextmanager
 def hydra_session(config_dir: Path | None = None) -> Iterator[Hydra]:
     """Hydra over the built-in configs and those in `config_dir`; its complaints become `InputError`."""
+    version.setbase("1.3")
     search_path = create_config_search_path(str(CONF))
     if config_dir is not None:
         if not config_dir.is_dir():
