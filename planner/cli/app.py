@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from planner import __version__
-from planner.cli import amend, campaign, console, demo, forecast, learn, report, status, study
+from planner.cli import amend, breakers, campaign, console, deduce, demo, forecast, learn, report, status, study
 from planner.errors import PlannerError
 
 app = typer.Typer(
@@ -27,7 +27,9 @@ for _command in (
     amend.update,
     amend.withdraw,
     learn.learn,
+    breakers.breakers,
     report.report,
+    deduce.deduce,
     forecast.forecast,
     study.study,
     study.gather,

@@ -47,7 +47,13 @@ def graph_test(graph: Bools, sigma: bool) -> Test:
 
 
 def ask(
-    test: Test, cuts: Bools, measured: Bools, space: Space, max_given: int | None, effort: Effort, exact: bool = True
+    test: Test,
+    cuts: Bools,
+    measured: Bools,
+    space: Space,
+    max_given: int | None,
+    effort: Effort,
+    exact: bool = True,
 ) -> Answers:
     """Go through the experiments with ever larger sets, until nothing is open or a limit is reached.
 
@@ -91,7 +97,7 @@ def ask(
 def _proven(facts: Facts, space: Space, effort: Effort) -> Space:
     backbone = Backbone(Solver(facts, space))
     backbone.decide(edge_claims(facts.size), effort)
-    return replace(space, known=backbone.refuted[0].astype(np.int64) - backbone.refuted[1])
+    return backbone.proven
 
 
 def _bounds(questions: Facts, space: Space) -> tuple[Bools, Bools]:

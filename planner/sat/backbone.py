@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from math import inf
 
 import numpy as np
 
 from planner.arrays import Bools
+from planner.graphs.separation import CONFOUNDED
 from planner.progress import track
 from planner.sat.effort import Effort, Exhausted
-from planner.sat.facts import ANCESTOR, Claim, claims_of
+from planner.sat.facts import ANCESTOR, Claim, Space, claims_of
 from planner.sat.solver import Solver
 
 # Easy claims go first, so that a hard one cannot use up the effort and gains from what they taught.
@@ -31,6 +33,11 @@ class Backbone:
         self.refuted = np.stack([known > 0, known < 0])
         self.refuted[1, :ANCESTOR] |= solver.encoding.edges == 0
 
+    @property
+    def proven(self) -> Space:
+        """The solver's space, narrowed by what is proven."""
+        return replace(self.solver.space, known=self.refuted[0].astype(np.int64) - self.refuted[1])
+
     def verdict(self, claim: Claim) -> bool | None:
         """What is proven: that the claim holds, that it does not, or neither."""
         return True if self.refuted[0][claim] else False if self.refuted[1][claim] else None
@@ -39,8 +46,8 @@ class Backbone:
         """Whether it is proven, or known to go either way."""
         return self.verdict(claim) is not None or bool(self.seen[0][claim] and self.seen[1][claim])
 
-    def witness(self, claim: Claim, holds: bool) -> Bools | None:
-        return next((graph for graph in self.witnesses if claims_of(graph)[claim] == holds), None)
+    def witness(self, claim: Claim, holds: bool) -> Bools:
+        return next(graph for graph in self.witnesses if claims_of(graph)[claim] == holds)
 
     def add(self, graph: Bools) -> None:
         """Record a graph that is known to fit."""
@@ -68,7 +75,9 @@ class Backbone:
         # One graph that differs on many undecided edges saves a search for each.
         self.solver.prefer(self.seen[0, :ANCESTOR])
         if (graph := self.solver.find(effort, [(claim, wanted)])) is None:
-            self.refuted[int(wanted)][claim] = True
+            refuted = self.refuted[int(wanted)]
+            refuted[claim] = True
+            refuted[CONFOUNDED] |= refuted[CONFOUNDED].T
             self.solver.settle(claim, not wanted)
         else:
             self.add(graph)

@@ -18,7 +18,10 @@ class Effort:
     seconds: float = inf
     steps: float = inf
     whole: Effort | None = None
-    began: float = field(default_factory=monotonic)
+    began: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.began = monotonic()
 
     @property
     def seconds_left(self) -> float:

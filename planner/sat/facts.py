@@ -87,7 +87,9 @@ class Facts:
         """From rows of experiment, set, x, y and evidence."""
         experiment, given, x, y, evidence = np.array(rows, float).reshape(-1, 5).T
         short = [column.astype(np.int16) for column in (experiment, x, y)]
-        return cls(cuts, sets, short[0], given.astype(np.int32), short[1], short[2], evidence.astype(np.float32))
+        return cls(
+            cuts, sets, short[0], given.astype(np.int32), short[1], short[2], evidence.astype(np.float32)
+        )
 
     def __len__(self) -> int:
         return len(self.x)
@@ -127,10 +129,10 @@ class Facts:
     def lanes(self) -> Lanes:
         return pack(self.cuts, self.sets, self.experiment, self.given, self.x, self.y)
 
-    def in_order(self) -> Facts:
-        """Small sets first, and arranged so that they pack tightly."""
+    def order(self) -> Ints:
+        """The arrangement with small sets first that packs most tightly."""
         sizes = self.sets.sum(axis=1)[self.given]
-        return self[np.lexsort((self.y, self.x, self.given, self.experiment, sizes))]
+        return np.lexsort((self.y, self.x, self.given, self.experiment, sizes))
 
     def broken_by(self, graph: Bools, sigma: bool) -> Bools:
         return np.not_equal(connected(graph, self.lanes, sigma), self.dependent)

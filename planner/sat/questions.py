@@ -47,12 +47,23 @@ class Level:
         A new independence comes with everything that depends on either of its ends, which makes proofs short.
         """
         places = np.searchsorted(self._members, np.arange(self._given.shape[1]))
-        _record(self._table, self._sets, self.questions.given, places, self.questions.x, self.questions.y, dependent, news)
+        _record(
+            self._table,
+            self._sets,
+            self.questions.given,
+            places,
+            self.questions.x,
+            self.questions.y,
+            dependent,
+            news,
+        )
         return self._listed()
 
     def _listed(self) -> Facts:
         given, x, y, evidence = _take_listed(self._table, self._members)
-        return Facts(self._cuts, self._given, np.full(len(x), self._experiment, np.int16), given, x, y, evidence)
+        return Facts(
+            self._cuts, self._given, np.full(len(x), self._experiment, np.int16), given, x, y, evidence
+        )
 
 
 def _subsets(count: int, size: int) -> Ints:

@@ -51,6 +51,10 @@ class Solver:
             self._chunks.append((start, facts[start:end]))
             start = end
 
+    def __reduce__(self) -> tuple[type, tuple[Facts, Space, bool]]:
+        """A copy starts afresh, since CaDiCaL's state cannot leave the process."""
+        return Solver, (self.facts, self.space, self._optional)
+
     def settle(self, claim: Claim, holds: bool) -> None:
         """Take a claim as certain from now on."""
         self._sat.add_clause([self.encoding.literal(claim, holds)])
