@@ -42,7 +42,7 @@ def shorten(text: str, size: float, width: float) -> str:
 
 
 def box(centre: Point, width: float, height: float, radius: float = 0) -> Path:
-    style = BoxStyle("round", pad=0, rounding_size=radius) if radius else BoxStyle("square", pad=0)
+    style = BoxStyle.Round(pad=0, rounding_size=radius) if radius else BoxStyle.Square(pad=0)
     return style(centre[0] - width / 2, centre[1] - height / 2, width, height, 1)
 
 
@@ -58,8 +58,8 @@ class Canvas:
         self, at: Point, text: str, size: float = 10, colour: str = INK, align: str = "left", **more: Any
     ) -> None:
         """One line of text, centred across its own direction on `at`."""
-        style = {"color": colour, "ha": align, "va": "center_baseline", "rotation_mode": "anchor"}
-        label = _Label(*at, text, family=_FONTS, clip_on=False, **_AS_TYPED, **style, **more)
+        more |= {"color": colour, "ha": align, "va": "center_baseline", "rotation_mode": "anchor"}
+        label = _Label(at[0], at[1], text, family=_FONTS, clip_on=False, **_AS_TYPED, **more)
         label.points = size
         self.ax.add_artist(label)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from io import BytesIO
+from typing import Any
 
 import matplotlib
 from markupsafe import Markup
@@ -13,7 +14,7 @@ Drawing = Callable[[Axes], object]
 _DPI = 200
 _MOST_PIXELS_A_SIDE = 6000
 # Text stays text that an editor can change, and the same figure gives the same bytes.
-_SETTINGS = {
+_SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "planner",
     "pdf.fonttype": 42,

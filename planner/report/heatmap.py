@@ -18,7 +18,7 @@ _CELL, _SIZE, _GAP = 19, 10, 6
 _MOST_COLUMNS = 40
 _TILE = box((0, 0), _CELL - 2, _CELL - 2)
 _UP = Path([(-4, 3), (0, -4), (4, 3), (-4, 3)], closed=True)
-_DOWN = Path(_UP.vertices * (1, -1), closed=True)
+_DOWN = Path([(-4, -3), (0, 4), (4, -3), (-4, -3)], closed=True)
 _DIAMOND = Path([(-4, 0), (0, -4), (4, 0), (0, 4), (-4, 0)], closed=True)
 _DOT = box((0, 0), 2.4, 2.4)
 # The layers of each kind of cell: a path, its fill and its outline.
