@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 
 from planner import __version__
-from planner.cli import amend, breakers, campaign, console, deduce, demo, forecast, learn, report, status, study
+from planner.cli import (
+    amend,
+    breakers,
+    campaign,
+    console,
+    deduce,
+    demo,
+    forecast,
+    learn,
+    report,
+    status,
+    study,
+)
 from planner.errors import PlannerError
 
 app = typer.Typer(
