@@ -45,8 +45,6 @@ for _command in (
     forecast.forecast,
     study.study,
     study.gather,
-    study.study,
-    study.gather,
 ):
     app.command()(_command)
 
