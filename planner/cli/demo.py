@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from planner.cli import console
+from planner.cli.campaign import show_batch
 
 if TYPE_CHECKING:
     from planner.oracles.truth import Truth
-    from planner.records.batch import Batch
     from planner.records.network import Network
 
 
@@ -39,7 +38,7 @@ def demo(
         f"feedback loops.\nThe planner has {', '.join(world.panel.reagents)} and 80 wells of 50 cells."
     )
     for batch in play(campaign, world.lab):
-        _show_batch(batch)
+        show_batch(batch, world.panel)
     console.say(f"\nStopped. {campaign.stop_reason}")
     _show_against_truth(campaign.network(), world.truth)
     write_report(campaign, folder / "report.html")
@@ -54,15 +53,6 @@ def _free_folder(out: Path) -> Path:
         return any(any(folder.glob(name)) for name in (FILE_NAME, "report.html", "batch-*"))
 
     return next(f for f in chain([out], (out / f"demo-{number}" for number in count(2))) if not taken(f))
-
-
-def _show_batch(batch: Batch) -> None:
-    from planner.records.condition import condition_name
-
-    wells = Counter((condition_name(well.condition), well.purpose) for well in batch.wells)
-    rows = [(condition, number, purpose) for (condition, purpose), number in sorted(wells.items())]
-    title = f"Batch {batch.number}: {console.count(len(batch), 'well')}. {' '.join(batch.notes)}"
-    console.table(title, ["condition", "wells", "purpose"], rows)
 
 
 def _show_against_truth(network: Network, truth: Truth) -> None:

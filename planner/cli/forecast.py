@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from planner.cli import console
+from planner.cli.campaign import campaign_panel
 
 if TYPE_CHECKING:
     from planner.design.identifiability import Settleable
@@ -31,10 +32,9 @@ def forecast(
 ) -> None:
     """Say what a budget is likely to buy, before any is spent."""
     from planner.errors import InputError
-    from planner.formats.panel_file import read_panel
     from planner.simulation.forecast import forecast as simulate
 
-    written = read_panel(panel)
+    written = campaign_panel(panel)
     try:
         result = simulate(written, wells or (), networks, strategy, simulator, seed, workers)
     except InputError as error:

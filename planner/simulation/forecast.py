@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from planner.campaign.campaign import Campaign
+from planner.campaign.amendments import check_panel
 from planner.design.strategy import Strategy
 from planner.errors import InputError
 from planner.oracles.networks import cascade
@@ -69,7 +69,7 @@ def forecast(
     """
     if networks < 2 or min(wells, default=1) < 1 or workers == 0:
         raise InputError("A forecast needs at least 2 networks, 1 well in each budget and 1 worker.")
-    Campaign(panel, strategy, seed)  # refuses what no campaign could start with
+    check_panel(panel)
     assert panel.budget
     simulator = simulator or _usual_simulator(panel)
     _world(panel, simulator, seed, panel.budget.wells)
