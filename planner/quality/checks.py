@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from planner.quality.copies import copied_readings, redundant_columns
-from planner.quality.outliers import discordant_wells, failed_wells
+from planner.quality.failures import failed_wells
+from planner.quality.outliers import discordant_wells
 from planner.quality.readings import clipped_channels, thin_wells
 from planner.quality.reagents import confounded_conditions, inert_reagents, sweeping_reagents
 from planner.quality.responses import responses_from
-from planner.quality.summary import summarise, thinned
+from planner.quality.summary import rescaled, thinned, well_means
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
@@ -31,17 +32,17 @@ def check(measurements: Measurements, panel: Panel) -> tuple[Finding, ...]:
     if not measurements.wells:
         return tuple(findings)
 
-    measurements = thinned(measurements)
-    wells = summarise(measurements, panel)
+    measurements = rescaled(measurements, panel)
+    wells = well_means(measurements)
     for on_means in (failed_wells, discordant_wells):
         findings += (found := list(on_means(wells, measurements)))
         if any(finding.set_aside for finding in found):
             measurements = usable(measurements, found)
-            wells = summarise(measurements, panel)
+            wells = well_means(measurements)
     responses = responses_from(wells, measurements, panel)
     return (
         *findings,
-        *inert_reagents(responses, panel),
+        *inert_reagents(responses, measurements, panel),
         *sweeping_reagents(responses),
         *confounded_conditions(measurements),
     )

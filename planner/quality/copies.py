@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from planner.arrays import Floats
-from planner.quality.summary import listing
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements, Well
+from planner.records.wording import listing
 from planner.stats.well_means import quantile
 
 _MOST_ROWS = 2000
@@ -39,7 +39,7 @@ def redundant_columns(measurements: Measurements) -> Iterator[Finding]:
         positive = rich[lowest[rich] > 0]
         for columns, table in ((rich, sample[:, rich]), (positive, np.log(sample[:, positive]))):
             for column, sources in _dependents(table[np.isfinite(table).all(axis=1)]):
-                origin = listing(names[source] for source in columns[sources])
+                origin = listing([names[source] for source in columns[sources]])
                 problems.setdefault(columns[column], ("collinear-column", f"follows exactly from {origin}"))
     samples = tuple(well.sample for well in measurements.wells)
     for column, (check, problem) in sorted(problems.items()):

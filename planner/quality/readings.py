@@ -7,10 +7,10 @@ from itertools import compress
 import numpy as np
 
 from planner.arrays import Bools
-from planner.quality.summary import listing
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements, Well
 from planner.records.panel import Assay, Panel
+from planner.records.wording import listing
 
 _FEW_CELLS = 0.2
 _PLENTY_OF_CELLS = 500
@@ -36,14 +36,14 @@ def thin_wells(measurements: Measurements, panel: Panel) -> Iterator[Finding]:
         usual = float(np.median([counts[sample] for sample in samples]))
         least = assay.min_cells or min(_FEW_CELLS * min(usual, expected or usual), _PLENTY_OF_CELLS)
         if few := tuple(sample for sample in samples if counts[sample] < least):
-            found = listing(f"{sample} ({counts[sample]:.0f})" for sample in few)
+            found = listing([f"{sample} ({counts[sample]:.0f})" for sample in few])
             message = (
                 f"Too few cells in {found}: a well needs {math.ceil(least)} (assay.min_cells sets this)."
             )
             yield Finding("too-few-cells", message, few, set_aside=True)
         if expected and usual <= _FEW_CELLS * expected:
             message = (
-                f"Most of {listing(samples, 3)} have about {usual:.0f} cells, but the panel expects "
+                f"Most of {listing(samples)} have about {usual:.0f} cells, but the panel expects "
                 f"{expected}. Check the export and the gate, or correct assay.cells_per_well."
             )
             yield Finding("too-few-cells", message, tuple(samples))

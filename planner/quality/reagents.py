@@ -6,28 +6,32 @@ from itertools import compress
 import networkx as nx
 import numpy as np
 
+from planner.quality.coupling import loosens_target
 from planner.quality.responses import Responses
-from planner.quality.summary import listing
 from planner.records.condition import CONTROL, condition_name
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
+from planner.records.wording import listing
 
 # A working reagent is expected to move something by this much: standard deviations, or a state's share.
-_CLEAR_EFFECT = {"continuous": 1.0, "discrete": 0.2}
+_CLEAR_EFFECT = {"continuous": 0.9, "discrete": 0.15}
+_SIGN_OF_LIFE = 0.03
 _FEWEST_VARIABLES = 6
 
 
-def inert_reagents(responses: Responses, panel: Panel) -> Iterator[Finding]:
+def inert_reagents(responses: Responses, scaled: Measurements, panel: Panel) -> Iterator[Finding]:
     """Reagents that moved nothing, in data that would have shown a clear effect."""
     clear = _CLEAR_EFFECT[panel.readout]
     for row, name in enumerate(responses.reagents):
         reagent, bound = panel.reagents[name], responses.bound[row]
         measured = np.isfinite(bound)
-        if not measured.any() or responses.p_values[row].min() * measured.sum() < 0.01:
+        if not measured.any() or responses.p_values[row].min() * measured.sum() < _SIGN_OF_LIFE:
             continue
         aimed = np.isin(responses.variables, reagent.targets) & measured & (reagent.effect == "abundance")
         if (most := bound[aimed if aimed.any() else measured].max()) >= clear:
+            continue
+        if reagent.effect == "activity" and loosens_target(scaled, panel, name, _SIGN_OF_LIFE):
             continue
         unit = "standard deviations" if panel.readout == "continuous" else "in the share of a state"
         if aimed.any():
@@ -62,7 +66,7 @@ def confounded_conditions(measurements: Measurements) -> Iterator[Finding]:
     if apart := [condition for condition in conditions if condition not in linked]:
         yield Finding(
             "confounded-with-batch",
-            f"No batch or block links {listing(map(condition_name, apart))} to {condition_name(anchor)}, so "
+            f"No batch or block links {listing([*map(condition_name, apart)])} to {condition_name(anchor)}, so "
             "a shift there cannot be told from a difference between days or donors. "
             "Put controls in every batch and block.",
             samples=tuple(well.sample for well in measurements.wells if well.condition not in linked),

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from planner.arrays import Bools, Floats
-from planner.quality.summary import summarise
+from planner.quality.summary import reagent_table, summarise
 from planner.records.condition import CONTROL, Condition
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
@@ -73,12 +73,13 @@ def responses_from(wells: WellMeans, measurements: Measurements, panel: Panel) -
     discrete = measurements.states is not None
     number = {condition: k for k, condition in enumerate(conditions)}
     held = np.array([number[well.condition] for well in measurements.wells])
-    holds = np.array([[name in condition for name in reagents] for condition in conditions], dtype=bool)
+    in_wells = reagent_table(measurements, reagents)
+    holds = in_wells[np.unique(held, return_index=True)[1]]
 
     pairs = _comparisons(conditions)
     sides = np.array([[number[side] for side in pair] for pair in pairs], dtype=int).reshape(-1, 2)
     direct = compare(wells, held == sides[:, :1], held == sides[:, 1:])
-    additive = additive_shifts(wells, holds[held])
+    additive = additive_shifts(wells, in_wells)
     shifts = Shifts(
         np.vstack([direct.size, additive.size]),
         np.vstack([direct.error, additive.error]),

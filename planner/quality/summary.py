@@ -1,10 +1,11 @@
 """What the checks work on: a bounded number of cells from each well, and the wells' means."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from planner.arrays import Bools
 from planner.records.measurements import Measurements, Well
 from planner.records.panel import Panel
 from planner.stats.transform import choose_scales, rescale
@@ -28,28 +29,41 @@ def thinned(measurements: Measurements, most: int = _MOST_CELLS) -> Measurements
 
 def summarise(measurements: Measurements, panel: Panel) -> WellMeans:
     """The means of at least one well, on the scale that the panel asks for."""
+    return well_means(rescaled(measurements, panel))
+
+
+def rescaled(measurements: Measurements, panel: Panel) -> Measurements:
+    """Thinned wells, with continuous readings on the scale that the panel asks for."""
     measurements = thinned(measurements)
-    wells = measurements.wells
-    conditions, groups = [well.condition for well in wells], [well.group for well in wells]
-    tables = [well.values for well in wells]
     if measurements.states is not None:
-        states = [max(1, len(labels)) for labels in measurements.states]
-        weighted = any(well.weights is not None for well in wells)
-        return WellMeans.of(
-            tables, conditions, groups, states, measurements.row_weights() if weighted else None
-        )
+        return measurements
+    wells = measurements.wells
     rows, few = measurements.rows(), thinned(measurements, max(1, _CELLS_FOR_SCALES // len(wells)))
     by_condition = [few.under(condition).rows() for condition in few.conditions]
     if sum(map(len, by_condition)) < len(rows):
         # Whether logs are possible depends on the lowest reading, which thinning may have dropped.
         by_condition.append(np.fmin.reduce(rows, keepdims=True))
     rows = rescale(rows, choose_scales(by_condition, panel.transform))
-    return WellMeans.of(np.split(rows, np.cumsum(list(map(len, tables)))[:-1]), conditions, groups)
+    tables = np.split(rows, np.cumsum([len(well.values) for well in wells])[:-1])
+    return measurements.with_wells(replace(w, values=table) for w, table in zip(wells, tables, strict=True))
 
 
-def listing(names: Iterable[str], most: int = 6) -> str:
-    """Names for a message: `a`, `a and b`, or `a, b, c and 4 more`."""
-    shown = list(names)
-    if len(shown) > most:
-        shown[most - 1 :] = [f"{len(shown) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+def well_means(scaled: Measurements) -> WellMeans:
+    wells = scaled.wells
+    return WellMeans.of(
+        [well.values for well in wells],
+        [well.condition for well in wells],
+        [well.group for well in wells],
+        state_counts(scaled),
+        scaled.row_weights() if any(well.weights is not None for well in wells) else None,
+    )
+
+
+def state_counts(measurements: Measurements) -> list[int] | None:
+    return None if measurements.states is None else [max(1, len(labels)) for labels in measurements.states]
+
+
+def reagent_table(measurements: Measurements, reagents: Sequence[str]) -> Bools:
+    """Whether each well holds each of `reagents`."""
+    rows = {held: [name in held for name in reagents] for held in measurements.conditions}
+    return np.array([rows[well.condition] for well in measurements.wells], dtype=bool)

@@ -18,9 +18,10 @@ from scipy.special import polygamma
 from planner.arrays import Bools, Floats, Ints
 
 _PRIOR_CELLS = 10
-_BORROWED_DF = 4.0
+_BORROWED_DF = 8.0
 _LOWER_QUARTILE_OF_CHI_SQUARE = 0.1015
-_SD_PER_MAD = 1.4826
+SD_PER_MAD = 1.4826
+_ROWS_FOR_CORRELATION = 5000
 _TINY = 1e-200
 
 
@@ -49,6 +50,7 @@ class WellMeans:
     means: Floats
     cells: Floats
     cell_variance: Floats
+    cell_correlation: Floats
     variable: Ints
     sets: Ints
     groups: Ints
@@ -66,12 +68,8 @@ class WellMeans:
 
         `states` counts the states of each discrete variable; `weights` has the cells for each stacked row.
         """
-        rows = np.concatenate(wells)
+        rows, variable = features_of(np.concatenate(wells), states)
         starts = np.cumsum([0, *map(len, wells[:-1])])
-        variable = np.repeat(np.arange(rows.shape[1]), 1 if states is None else states)
-        if states is not None:
-            rows = rows[:, variable]
-            rows = np.where(np.isnan(rows), np.nan, rows == np.concatenate([np.arange(k) for k in states]))
         counted = np.isfinite(rows) * (1.0 if weights is None else weights[:, None])
         rows = np.where(counted > 0, rows, 0.0)
         cells = np.add.reduceat(counted, starts)
@@ -82,59 +80,64 @@ class WellMeans:
         if states is not None:
             share = (np.sum(means * cells, axis=0) + 0.5) / (cells.sum(axis=0) + 1)
             pooled = np.where(pooled > 0, pooled, share * (1 - share))
+        step = 1 if weights is not None else 1 + len(rows) // _ROWS_FOR_CORRELATION
         groups = [0] * len(wells) if groups is None else groups
         return cls(
             np.where(cells > 0, means, np.nan),
             cells,
             (squares + _PRIOR_CELLS * pooled) / (df + _PRIOR_CELLS),
+            _correlation(rows[::step] * np.sqrt(counted[::step]), df.max(axis=1).sum() / step),
             variable,
             _numbered(list(zip(conditions, groups, strict=True))),
             _numbered(groups),
         )
 
-    def take(self, wells: Bools) -> WellMeans:
+    def take(self, wells: Ints) -> WellMeans:
         tables = self.means[wells], self.cells[wells], self.cell_variance[wells]
-        return WellMeans(*tables, self.variable, self.sets[wells], self.groups[wells])
+        return WellMeans(*tables, self.cell_correlation, self.variable, self.sets[wells], self.groups[wells])
+
+    @cached_property
+    def first_features(self) -> Ints:
+        """Where each variable's features start."""
+        return np.flatnonzero(np.diff(self.variable, prepend=-1))
+
+    @cached_property
+    def sampling(self) -> Floats:
+        """The variance of each mean from the sampling of cells alone."""
+        return _ratio(self.cell_variance, self.cells)
 
     @cached_property
     def seen(self) -> Bools:
         return self.cells > 0
 
-    def totals(self, labels: Ints, among: Bools | bool = True) -> tuple[Floats, Floats]:
-        """For each well, the sum and the count of the means of the wells `among` that share its label."""
-        counted = self.seen & np.reshape(among, (-1, 1))
+    def totals(self, labels: Ints) -> tuple[Floats, Floats]:
+        """For each well, the sum and the count of the means of the wells that share its label."""
         sums, counts = np.zeros((2, labels.max() + 1, self.means.shape[1]))
-        np.add.at(sums, labels, np.where(counted, self.means, 0.0))
-        np.add.at(counts, labels, counted.astype(float))
+        np.add.at(sums, labels, np.where(self.seen, self.means, 0.0))
+        np.add.at(counts, labels, self.seen.astype(float))
         return sums[labels], counts[labels]
 
     @cached_property
-    def from_median(self) -> Floats:
-        """Each well's difference from the median well of its group."""
-        differences = np.empty_like(self.means)
+    def group_medians(self) -> Floats:
+        """For each well, the median well of its group."""
+        medians = np.empty_like(self.means)
         for group in np.unique(self.groups):
-            members = self.groups == group
-            differences[members] = self.means[members] - quantile(self.means[members], 0.5)
-        return differences
+            medians[self.groups == group] = quantile(self.means[self.groups == group], 0.5)
+        return medians
 
     @cached_property
     def robust_spread(self) -> Floats:
         """The standard deviation between the wells of a group, whatever they hold, ignoring extremes."""
-        sizes = np.abs(self.from_median)
-        return np.maximum(_SD_PER_MAD * quantile(sizes, 0.5), quantile(sizes, 0.75) / 2)
+        sizes = np.abs(self.means - self.group_medians)
+        return np.maximum(SD_PER_MAD * quantile(sizes, 0.5), quantile(sizes, 0.75) / 2)
 
     @cached_property
     def noise(self) -> Noise:
-        return self.noise_among(np.ones(len(self.means), dtype=bool))
-
-    def noise_among(self, trusted: Bools) -> Noise:
-        """The noise of every well, as estimated from the `trusted` ones."""
-        sums, counts = self.totals(self.sets, trusted)
-        share = np.where(self.seen & trusted[:, None], 1 - 1 / np.maximum(counts, 1), 0.0)
+        sums, counts = self.totals(self.sets)
+        share = np.where(self.seen, 1 - 1 / np.maximum(counts, 1), 0.0)
         df = share.sum(axis=0).round()
         scatter = _ratio(np.where(share > 0, (self.means - _ratio(sums, counts)) ** 2, 0).sum(axis=0), df)
-        sampling = _ratio(self.cell_variance, self.cells)
-        unit = self.cell_variance.mean(axis=0)
+        sampling, unit = self.sampling, self.cell_variance.mean(axis=0)
         single = unit == 0
         offsets, total_df = np.zeros_like(df), df.copy()
         known = np.where(single, df >= 3, (df[~single] > 0).any())
@@ -170,6 +173,15 @@ class WellMeans:
         return max(0.0, float(total - np.mean(sampling[:, features] / unit[features])))
 
 
+def features_of(rows: Floats, states: Sequence[int] | None) -> tuple[Floats, Ints]:
+    """The rows with a column of 0 and 1 for each state of a discrete variable, and each column's variable."""
+    if states is None:
+        return rows, np.arange(rows.shape[1])
+    variable = np.repeat(np.arange(rows.shape[1]), states)
+    rows = rows[:, variable]
+    return np.where(np.isnan(rows), np.nan, rows == np.concatenate([np.arange(k) for k in states])), variable
+
+
 def quantile(table: Floats, share: float) -> Floats:
     """The quantile of each column's readings, or NaN if it has none; far quicker than `nanquantile`."""
     ordered = np.sort(table, axis=0)
@@ -191,6 +203,14 @@ def _moderate(scatter: Floats, sampling: Floats, unit: Floats, df: Floats) -> tu
     prior_df = min(prior_df, max(df.sum() / 2, 1.0))
     offsets = (df * (scatter - sampling) + prior_df * common * unit) / (df + prior_df)
     return np.maximum(offsets, 0.0), df + prior_df
+
+
+def _correlation(deviations: Floats, df: float) -> Floats:
+    """Between the columns, drawn towards none where the rows are few."""
+    scaled = _ratio(deviations, np.linalg.norm(deviations, axis=0))
+    correlation = scaled.T @ scaled * df / (df + deviations.shape[1])
+    np.fill_diagonal(correlation, 1.0)
+    return np.asarray(correlation)
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:
