@@ -255,7 +255,9 @@ class Campaign:
         return self._strategy().method
 
     def _learn(self, measurements: Measurements, panel: Panel) -> Network:
-        return (self._own_learner or learner_named(self._method()))(measurements, panel)
+        """A strategy may bring a `learner` that copes with its unfinished campaigns."""
+        learner = self._own_learner or getattr(self._strategy(), "learner", None)
+        return (learner or learner_named(self._method()))(measurements, panel)
 
 
 def _start(panel: Panel, strategy: str | Strategy, seed: int) -> Start:

@@ -48,6 +48,12 @@ def read_measurements(data: Data, panel: Panel, samples: File | None = None) -> 
     results = read_results(data, panel, samples)
     if not results:
         raise InputError("The data hold no well. Give a table with a `sample` and readings on each row.")
+    for key in ("batch", "block"):
+        lacking = [result for result in results if key not in result.labels]
+        if 0 < len(lacking) < len(results):
+            raise InputError(
+                f"{lacking[0].place}: it has no `{key}`, and other wells do. Give every well one."
+            )
     check_spelling(panel.variables, (result.states for result in results), results[0].place)
     return gather(panel.variables, each_once((result, result.as_labelled(panel)) for result in results))
 

@@ -49,7 +49,7 @@ class Intake:
                 panel.variables, [*earlier, *(result.states for result in filled)], filled[0].place
             )
         slots = [(result, self._slot(result)) for result in filled]
-        run_with = {r.labels.get("batch", ""): _batch_name(r, slot) for r, slot in slots if slot}
+        run_with = {r.labels.get("batch", ""): name for r, s in slots if (name := self._batch_of(r, s))}
         wells = [(r, self._planned(r, slot) if slot else self._unplanned(r, run_with)) for r, slot in slots]
         each_once(wells)
         news = [(result, coded) for result, coded in wells if not self._recorded(result, coded)]
@@ -66,6 +66,13 @@ class Intake:
         if closing and (pending := self._ledger.pending) and (not batches or pending.number in batches):
             change.append(Ending(pending.number, "close"))
         return change
+
+    def _batch_of(self, result: Result, slot: Slot | None) -> str | None:
+        """The batch of a well that was planned, or that is on record under the same label."""
+        if slot:
+            return _batch_name(result, slot)
+        _, old = self._ledger.arrivals.get(result.name or "", (0, None))
+        return old.batch if old and _labelled(old.batch, result) else None
 
     def _slot(self, result: Result) -> Slot | None:
         if "sample" in result.labels:
@@ -130,7 +137,7 @@ class Intake:
         return (
             well.condition in (old.condition, self._ledger.corrections.get(well.sample))
             and old.block == well.block
-            and old.batch.endswith(result.labels.get("batch", ""))
+            and _labelled(old.batch, result)
         )
 
     def _same_readings(self, sample: str, result: Result) -> bool:
@@ -138,6 +145,10 @@ class Intake:
             return False
         (old,) = self._journal.wells([self._ledger.arrivals[sample]])
         return same_readings(old, result.as_well(sample, old[0].condition, "", ""))
+
+
+def _labelled(batch: str, result: Result) -> bool:
+    return "batch" not in result.labels or result.labels["batch"] in (batch, batch.partition(" ")[2])
 
 
 def _batch_name(result: Result, slot: Slot) -> str:

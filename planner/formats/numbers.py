@@ -4,7 +4,8 @@
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -37,18 +38,23 @@ def to_numbers(column: pd.Series, source: str) -> Floats:
         numbers = column.to_numpy(dtype=float, na_value=np.nan)
         wrong = np.isinf(numbers)
     else:
-        text = column.astype(object).where(column.notna(), "").astype(str).str.strip()
-        numbers = _parse(text.str.replace("\u2212", "-"), column.attrs.get("decimal"), source)
-        wrong = ~np.isfinite(numbers) & ~text.isin(MISSING).to_numpy()
+        cells = column.astype(object).where(column.notna(), np.nan)
+        written = np.array([isinstance(c, bool) or not isinstance(c, Real) for c in cells], dtype=bool)
+        text = cells[written].astype(str).str.strip().str.replace("\u2212", "-")
+        numbers = np.array(cells.mask(written), dtype=float)
+        numbers[written] = _parse(text, column.attrs, source)
+        wrong = np.isinf(numbers)
+        wrong[written] |= np.isnan(numbers[written]) & ~text.isin(MISSING).to_numpy()
     if wrong.any():
         raise _error(column[wrong], source, "is not a number. Correct it, or leave the cell empty.")
     return np.asarray(numbers)
 
 
-def _parse(text: pd.Series, mark: str | None, source: str) -> Floats:
-    mark = mark or decimal_mark(text[:10_000])
+def _parse(text: pd.Series, attrs: Mapping[str, str | None], source: str) -> Floats:
+    """A table's `decimal` is its mark, or None where it may come from a locale that groups with points."""
+    mark = attrs.get("decimal") or decimal_mark(text.iloc[:10_000])
     if mark is None:
-        unclear = text.str.fullmatch(_EITHER) & (text.str.contains(",") | ("decimal" in text.attrs))
+        unclear = text.str.fullmatch(_EITHER.pattern) & (text.str.contains(",") | ("decimal" in attrs))
         if unclear.any():
             problem = "could hold decimals or thousands. Save numbers with a decimal point and no grouping."
             raise _error(text[unclear], source, problem)
@@ -56,7 +62,7 @@ def _parse(text: pd.Series, mark: str | None, source: str) -> Floats:
     separator = rf"(?:\{_OTHER[mark]}|{_SPACES})"
     grouped = text.str.fullmatch(_GROUPED.format(separator=separator, mark=mark))
     text = text.mask(grouped, text[grouped].str.replace(separator, "", regex=True))
-    if (mixed := text.str.fullmatch(_WITH_MARK[_OTHER[mark]])).any():
+    if (mixed := text.str.fullmatch(_WITH_MARK[_OTHER[mark]].pattern)).any():
         raise _error(text[mixed], source, f"has another decimal mark than the rest, {mark!r}. Use one mark.")
     return np.asarray(pd.to_numeric(text.str.replace(mark, "."), errors="coerce"), dtype=float)
 

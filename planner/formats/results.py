@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ from planner.records.panel import MOST_WELLS, Panel
 from planner.records.states import Coded, States
 
 File = str | PathLike[str]
-Data = pd.DataFrame | File | Iterable[File]
+Data: TypeAlias = pd.DataFrame | File | Iterable[File]
 MOST_READINGS = 500_000_000
 
 

@@ -13,11 +13,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from planner.errors import InputError
 from planner.formats.delimited import read_delimited
 from planner.formats.header import Recognise, find_header
+from planner.formats.numbers import decimal_mark
 from planner.formats.output import replacing
 from planner.formats.workbooks import WORKBOOK_SUFFIXES, check_size, read_sheets
 from planner.records.names import fold, respell
@@ -34,7 +36,7 @@ def read_table(
     """A table of stripped text, "" where empty, whose index is the row's number in the file.
 
     `headings` are those that the caller expects: they find the header row and the sheet, and come back
-    spelled as given. With `text`, other columns may arrive as numbers; pass them through `to_numbers`.
+    spelled as given. With `text`, the other columns come as they were parsed; pass them to `to_numbers`.
     """
     path, headings = Path(path), tuple(headings)
     folded = set(map(fold, headings))
@@ -63,9 +65,9 @@ def as_text(cell: Any) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def text_column(column: pd.Series) -> pd.Series:
+def _text_column(column: pd.Series) -> pd.Series:
     codes, cells = pd.factorize(column)
-    labels = pd.array([*map(as_text, cells), ""], dtype=object).to_numpy()
+    labels = np.array([*map(as_text, cells), ""], dtype=object)
     return pd.Series(labels[codes], index=column.index, name=column.name, dtype=object)
 
 
@@ -106,7 +108,9 @@ def _read_best_sheet(path: Path, expected: Recognise) -> pd.DataFrame:
             raise InputError(f"{path}: sheets {best!r} and {name!r} both hold a table. Save each on its own.")
     rows, row = sheets[best], headers[best].row
     body = pd.DataFrame(rows[row + 1 :], range(row + 2, len(rows) + 1), rows[row], dtype=object)
-    return body.where(body != "").infer_objects()
+    body = body.where(body != "").infer_objects()
+    body.attrs["decimal"] = decimal_mark(c for cells in rows[row:][:200] for c in cells if isinstance(c, str))
+    return body
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -130,9 +134,8 @@ def _tidy(body: pd.DataFrame, source: str, headings: tuple[str, ...], is_text: R
             raise InputError(f"{source}: there are two columns {name!r}. Rename or remove one.")
         if name and name not in columns:
             column = body.iloc[:, position]
-            numeric = column.dtype.kind in "fiu" and not is_text(name)
-            columns[name] = column if numeric else text_column(column)
-            empty &= column.isna() if numeric else columns[name] == ""
+            columns[name] = column = _text_column(column) if is_text(name) else column
+            empty &= column.isna() | (column.dtype.kind == "O" and column.isin(["", " "]))
     if not columns:
         raise InputError(f"{source}: it holds no table. Its first row should name the columns.")
     table = pd.DataFrame(columns, copy=False)

@@ -17,7 +17,8 @@ def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
     check_size(path)
     try:
         with CalamineWorkbook.from_path(path) as book:
-            return {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in book.sheet_names}
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+            return {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in sheets}
     except CalamineError as error:
         raise InputError(
             f"{path}: this is not a readable workbook ({error}). Save it again as .xlsx."

@@ -88,8 +88,8 @@ class Section(BaseModel):
 class Supply(Section):
     """How a substance gets into a well: `dose` there and `stock` in `source_well`, in one unit."""
 
-    dose: float | None = Field(None, gt=0)
-    stock: float | None = Field(None, gt=0)
+    dose: float | None = Field(default=None, gt=0)
+    stock: float | None = Field(default=None, gt=0)
     source_well: Position | None = None
 
     @model_validator(mode="after")
@@ -105,10 +105,10 @@ class Reagent(Supply):
     Reagents of one `compound` are its doses, and never share a well.
     """
 
-    targets: Names = Field((), alias="target")
+    targets: Names = Field(default=(), alias="target")
     effect: Annotated[Effect, _KEYWORD]
     direction: Annotated[Literal["down", "up"], _KEYWORD] = "down"
-    cost: float = Field(1.0, ge=0)
+    cost: float = Field(default=1.0, ge=0)
     compound: Name | None = None
 
     @model_validator(mode="after")
@@ -126,13 +126,13 @@ class Solvent(Section):
 class Assay(Section):
     """`well_volume` is in microlitres. A `stimulus` is in every well; `blocks` are donors or cell lines."""
 
-    cells_per_well: int | None = Field(None, ge=1)
-    min_cells: int | None = Field(None, ge=1)
-    max_reagents_per_well: int = Field(1, ge=1)
+    cells_per_well: int | None = Field(default=None, ge=1)
+    min_cells: int | None = Field(default=None, ge=1)
+    max_reagents_per_well: int = Field(default=1, ge=1)
     plate: Annotated[Literal[24, 96, 384], _KEYWORD] = 96
     edge_wells: bool = True
     layout: Annotated[Literal["randomised", "by_hand"], _KEYWORD] = "randomised"
-    well_volume: float | None = Field(None, gt=0)
+    well_volume: float | None = Field(default=None, gt=0)
     stimulus: Annotated[dict[Name, Supply], BeforeValidator(_supplies)] = {}
     blocks: Names = ()
     solvent: Annotated[Solvent, BeforeValidator(lambda v: {"name": v} if isinstance(v, str) else v)] = (
@@ -142,17 +142,17 @@ class Assay(Section):
 
 class Budget(Section):
     wells: int = Field(ge=1, le=MOST_WELLS)
-    batches: int = Field(4, ge=1)
-    wells_per_batch: int | None = Field(None, ge=1)
-    money: float | None = Field(None, gt=0)
-    well_cost: float = Field(0.0, ge=0)
+    batches: int = Field(default=4, ge=1)
+    wells_per_batch: int | None = Field(default=None, ge=1)
+    money: float | None = Field(default=None, gt=0)
+    well_cost: float = Field(default=0.0, ge=0)
 
 
 class Design(Section):
     """What the lab asks of every plan."""
 
-    min_replicates: int = Field(1, ge=1)
-    controls_per_batch: int = Field(1, ge=0)
+    min_replicates: int = Field(default=1, ge=1)
+    controls_per_batch: int = Field(default=1, ge=0)
     bridge: Combination | None = None
     never_together: Combinations = ()
     pin: Combinations = ()
@@ -191,15 +191,15 @@ class Panel(Section):
     readout: Annotated[Literal["continuous", "discrete"], _KEYWORD] = "continuous"
     variables: Names = Field(min_length=1, max_length=MOST_VARIABLES)
     spellings: dict[Name, Names] = {}
-    reagents: dict[Name, Reagent] = Field({}, max_length=MOST_REAGENTS)
+    reagents: dict[Name, Reagent] = Field(default={}, max_length=MOST_REAGENTS)
     assay: Assay | None = None
     budget: Budget | None = None
     design: Design = Design()
     prior: Prior = Prior()
     files: Files = Files()
-    min_effect: float | None = Field(None, gt=0)
+    min_effect: float | None = Field(default=None, gt=0)
     transform: Annotated[Transform, _KEYWORD] = "auto"
-    discretise: int | None = Field(None, ge=2, le=10)
+    discretise: int | None = Field(default=None, ge=2, le=10)
 
     @classmethod
     def from_yaml(cls, path: str | PathLike[str]) -> Panel:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from planner.arrays import Floats
 from planner.errors import InputError
 from planner.records.measurements import Measurements, Well
 from planner.records.names import fold
@@ -32,13 +33,16 @@ def in_order(labels: Iterable[str]) -> tuple[str, ...]:
 
 
 def gather(variables: tuple[str, ...], wells: Sequence[Coded]) -> Measurements:
-    tables = {states for _, states in wells if states}
+    """The states are those that occur in these wells, so a typing error leaves with its well."""
+    tables: dict[States, list[Floats]] = {}
+    for well, states in wells:
+        if states:
+            tables.setdefault(states, []).append(well.values)
     if not tables:
         return Measurements(variables, tuple(well for well, _ in wells))
-    common = tuple(in_order(set().union(*labels)) for labels in zip(*tables, strict=True))
-    recoded = (
-        well if states in (None, common) else _recode(well, states or (), common) for well, states in wells
-    )
+    seen = (_occurring(np.concatenate(values), states) for states, values in tables.items())
+    common = tuple(in_order(set().union(*labels)) for labels in zip(*seen, strict=True))
+    recoded = (well if states == common else _recode(well, states or (), common) for well, states in wells)
     return Measurements(variables, tuple(recoded), common)
 
 
@@ -62,15 +66,24 @@ def same_readings(first: Coded, second: Coded) -> bool:
         weights = np.ones(len(well.values)) if well.weights is None else well.weights
         tables.append(np.column_stack([well.values, weights]))
 
-    def close(a: np.ndarray, b: np.ndarray) -> bool:
+    def close(a: Floats, b: Floats) -> bool:
         return bool(np.allclose(a, b, rtol=1e-9, atol=0, equal_nan=True))
 
     return close(*tables) or close(*(rows[np.lexsort(rows.T)] for rows in tables))
 
 
+def _occurring(values: Floats, states: States) -> list[list[str]]:
+    return [
+        [label for code, label in enumerate(labels) if code in column]
+        for column, labels in zip(values.T, states, strict=True)
+    ]
+
+
 def _recode(well: Well, own: States, common: States) -> Well:
     values = np.empty_like(well.values)
     for column, (labels, states) in enumerate(zip(own, common, strict=True)):
-        positions = np.array([*map(states.index, labels), np.nan])
+        positions = np.array(
+            [*(states.index(label) if label in states else np.nan for label in labels), np.nan]
+        )
         values[:, column] = positions[np.nan_to_num(well.values[:, column], nan=-1).astype(int)]
     return replace(well, values=values)

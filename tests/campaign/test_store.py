@@ -1,0 +1,147 @@
+import multiprocessing
+import os
+import signal
+import sqlite3
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from planner import Campaign, InputError, PlannerError
+from planner.campaign.store import FILE_NAME
+from tests.support.campaigns import SixWells, results_of, small_panel
+
+resource = pytest.importorskip("resource", reason="these tests fork, and limit the size of files")
+FORK = multiprocessing.get_context("fork")
+
+
+@pytest.fixture
+def started(tmp_path, monkeypatch):
+    """A folder with a pending batch, and results larger than SQLite's cache, so that a write spills."""
+    monkeypatch.setattr(Campaign, "findings", lambda self: ())
+    campaign = Campaign.create(tmp_path, small_panel(), SixWells())
+    return tmp_path, results_of(campaign.ask(), cells=20_000).astype({"sample": "category"})
+
+
+def exit_codes(*jobs):
+    processes = [FORK.Process(target=job) for job in jobs]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    return [process.exitcode for process in processes]
+
+
+def assert_holds(folder, results):
+    campaign = Campaign.open(folder)
+    before = campaign.arrivals()
+    campaign.tell(results)
+    assert len(before) == 6
+    assert campaign.arrivals() == before
+
+
+def test_a_kill_at_any_statement_leaves_the_old_state_or_the_new(started):
+    folder, results = started
+    size, torn = (folder / FILE_NAME).stat().st_size, 0
+
+    def add_until(fatal):
+        connect, writes = sqlite3.connect, count()
+
+        def trace(statement):
+            if statement.startswith("INSERT") and next(writes) == fatal:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        def traced(*arguments, **options):
+            connection = connect(*arguments, **options)
+            connection.set_trace_callback(trace)
+            return connection
+
+        sqlite3.connect = traced
+        Campaign.open(folder).tell(results)
+
+    for fatal in range(12):
+        assert exit_codes(lambda fatal=fatal: add_until(fatal)) == [-signal.SIGKILL]
+        torn += (folder / FILE_NAME).stat().st_size > size
+        assert Campaign.open(folder).arrivals() == {}
+    assert torn, "no kill came after the file was changed"
+    assert exit_codes(lambda: add_until(12)) == [0]
+    assert_holds(folder, results)
+
+
+@pytest.mark.parametrize("room", [0, 100_000, 2_700_000])
+def test_a_full_disk_changes_nothing(started, room):
+    folder, results = started
+
+    def add():
+        campaign = Campaign.open(folder)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+        with pytest.raises(PlannerError, match="Nothing was changed"):
+            campaign.tell(results)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        assert campaign.arrivals() == {}
+        campaign.tell(results)
+
+    assert exit_codes(add) == [0]
+    assert_holds(folder, results)
+
+
+def test_adds_at_once_take_turns(started):
+    folder, results = started
+    barrier = FORK.Barrier(3)
+
+    def add(rows):
+        campaign = Campaign.open(folder)
+        barrier.wait()
+        campaign.tell(rows)
+
+    parts = (results[:60_000], results[60_000:], results)
+    assert exit_codes(*(lambda rows=rows: add(rows) for rows in parts)) == [0, 0, 0]
+    assert_holds(folder, results)
+    assert sorted(Campaign.open(folder).arrivals().values()) == list(range(3, 9))
+
+
+def test_a_plan_made_while_results_came_in_is_made_again(tmp_path):
+    seen = []
+
+    class Interrupted(SixWells):
+        def propose(self, situation):
+            seen.append(situation.panel.design.veto)
+            Campaign.open(tmp_path).update_panel(small_panel(design={"veto": "iA"}))
+            return super().propose(situation)
+
+    batch = Campaign.create(tmp_path, small_panel(), Interrupted()).ask()
+    assert len(seen) == 2
+    assert all("iA" not in well.condition for well in batch.wells)
+
+
+def test_folders_that_hold_no_usable_campaign_say_why(tmp_path):
+    with pytest.raises(InputError, match="no campaign here"):
+        Campaign.open(tmp_path)
+    Campaign.create(tmp_path, small_panel())
+    with pytest.raises(InputError, match="holds a campaign already"):
+        Campaign.create(tmp_path, small_panel())
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
+        connection.execute("PRAGMA user_version = 2")
+    with pytest.raises(InputError, match="newer format 2"):
+        Campaign.open(tmp_path)
+    (tmp_path / FILE_NAME).write_text("not a database, but long enough to be taken for one" * 9)
+    with pytest.raises(InputError, match="Restore the folder"):
+        Campaign.open(tmp_path)
+
+
+def test_the_archived_store_of_format_1_opens_and_goes_on(tmp_path):
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
+        connection.executescript((Path(__file__).parent / "archive/format-1.sql").read_text("utf-8"))
+    campaign = Campaign.open(tmp_path)
+    assert (campaign.strategy_name, campaign.seed, campaign.panel.budget.wells) == ("singles", 7, 12)
+    assert [amendment.action for amendment in campaign.record()] == ["exclude", "correct", "restore"]
+    assert [well.sample for well in campaign.missing(campaign.batches[0])] == ["b1_003"]
+    measurements = campaign.measurements()
+    (well,) = measurements.wells
+    assert (well.sample, well.condition, well.weights.tolist()) == ("b1_002", {"iA", "siB"}, [30, 10])
+    assert measurements.states == (("low", "high"), ("0", "1"), ("0", "1"))
+    np.testing.assert_array_equal(well.values, [[1, 0, 1], [0, 1, 0]])
+    campaign.exclude("b1_002", "a later thought")
+    assert len(Campaign.open(tmp_path).measurements()) == 0

@@ -1,0 +1,120 @@
+import pytest
+
+from planner import InputError, Panel
+
+BASE = """\
+variables: [Raf, Mek, NO, 007]
+reagents:
+  U0126: {target: Mek, effect: activity}
+  PMA: {target: Raf, effect: activity, direction: up}
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, encoding="utf-8"):
+        (tmp_path / "panel.yaml").write_text(text, encoding=encoding)
+        return Panel.from_yaml(tmp_path / "panel.yaml")
+
+    return load
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_names_stay_text(load, encoding):
+    panel = load(
+        "variables: [NO, 007, 1.10, null, NF-κB]\nreagents: {on: {target: NO, effect: Activity}}", encoding
+    )
+    assert panel.variables == ("NO", "007", "1.10", "null", "NF-κB")
+    assert panel.reagents["on"].targets == ("NO",)
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ("budgt: {wells: 9}", "line 5, budgt: there is no such key. Did you mean 'budget'?"),
+        (
+            "  X: {targt: Raf, effect: activity}",
+            "line 5, reagents.X.targt: there is no such key. Did you mean 'target'",
+        ),
+        ("  X: {target: Mekk, effect: activity}", "line 5, reagents.X.target: 'Mekk' is not a variable"),
+        ("  X: {effect: abundance}", "line 5, reagents.X: it needs a target"),
+        ("  X: {target: Raf}", "line 5, reagents.X.effect: it is missing"),
+        (
+            "  X: {target: Raf, effect: kill}",
+            "'kill' is not known. Use 'activity', 'abundance' or 'mechanism'",
+        ),
+        ("  X: {effect: mechanism, dose: 5 uM}", "reagents.X.dose: '5 uM' is not a number"),
+        ("  X: {effect: mechanism, dose: 50, stock: 10}", "above the stock"),
+        ("  X: {effect: mechanism, dose: [1, 1]}", "each once"),
+        ("  PMA: {effect: mechanism}", "line 5, reagents.PMA: this key is given twice"),
+        ("  a+b: {effect: mechanism}", "line 5, reagents.a+b: a reagent's name holds no '+'"),
+        ("  Control: {effect: mechanism}", "a well with no reagent"),
+        ("budget:\n  wells: 0", "line 6, budget.wells: it should be greater than or equal to 1"),
+        ("budget: {wells: 1000000}", "less than or equal to 100000"),
+        ("assay: {plate: 48}", "Use 24, 96 or 384"),
+        ("assay: {stimulus: PMA}", "also a reagent"),
+        ("min_effect: nan", "finite"),
+        ("prior: {required: [Raf -> Mek], forbidden: [[Raf, Mek]]}", "Raf -> Mek is also required"),
+        ("prior: {required: [Raf -> Raf]}", "two different variables"),
+        ("prior: {network: prior.sif}", "planner.read_panel"),
+        ("design:\n  focus:\n  - Raf\n  - Raf -> Erk", "line 8, design.focus: 'Erk' is not a variable"),
+        ("assay: {}\ndesign: {pin: U0126+PMA}", "no well may hold PMA+U0126"),
+        ("design: {bridge: PMA, veto: PMA}", "design.bridge: no well may hold PMA"),
+        ("design: {veto: [U0127]}", "Did you mean 'U0126'?"),
+        ("design: {never_together: [U0126, PMA]}", "Write them as a+b"),
+        ("assay: [", "this is not YAML"),
+        ("prior: &loop {required: *loop}", "nests or repeats"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(load, extra, message):
+    with pytest.raises(InputError) as error:
+        load(BASE + extra)
+    assert "panel.yaml" in str(error.value)
+    assert message in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        (["a", "a"], "listed twice"),
+        (["a", "Sample"], "describes wells"),
+        ({"a": ["x"], "b": ["x"]}, "already stands for 'a'"),
+        ([f"v{n}" for n in range(501)], "the limit is 500"),
+    ],
+)
+def test_variables_are_distinct_and_bounded(variables, message):
+    with pytest.raises(InputError, match=message):
+        Panel.from_mapping({"variables": variables})
+
+
+def test_doses_never_share_a_well_and_rules_cover_them_all(load):
+    panel = load(
+        BASE + "  Go: {target: Raf, effect: activity, dose: [0.5, 10]}\n"
+        "assay: {max_reagents_per_well: 3}\ndesign: {never_together: Go+PMA, veto: [Go]}"
+    )
+    assert (panel.reagents["Go@0.5"].dose, panel.reagents["Go@10"].targets) == (0.5, ("Raf",))
+    allowed = {
+        name: panel.allows(panel.condition(name))
+        for name in ("Go@10+U0126", "Go@10", "Go@10+PMA+U0126", "Go@0.5+Go@10")
+    }
+    assert [name for name in allowed if allowed[name]] == ["Go@10+U0126"]
+    assert Panel.model_validate_json(panel.model_dump_json()) == panel
+
+
+def test_conditions_are_read_as_people_write_them(load):
+    panel = load(BASE + "assay: {stimulus: [EGF]}")
+    assert panel.condition(" pma + EGF") == {"PMA"}
+    assert panel.condition("dmso") == panel.condition("Control") == frozenset()
+
+
+def test_anchors_and_merges(load):
+    panel = load(BASE + "  X: &x {target: Raf, effect: abundance}\n  Y: {<<: *x, target: Mek}")
+    assert (panel.reagents["Y"].targets, panel.reagents["Y"].effect) == (("Mek",), "abundance")
+
+
+def test_columns_prefer_exact_then_compensated():
+    panel = Panel.from_mapping({"variables": {"a": None, "A": None, "Erk": ["p-ERK"], "PIP2": None}})
+    headings = ["A", "Ax488-A :: p-ERK", "Comp-Ax488-A :: p-ERK", "pip2"]
+    assert panel.columns(headings) == {"A": "A", "Erk": "Comp-Ax488-A :: p-ERK", "PIP2": "pip2"}
+    with pytest.raises(InputError, match="could both be 'Erk'"):
+        panel.columns(["Erk", "p-ERK"])
