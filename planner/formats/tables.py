@@ -65,7 +65,7 @@ def as_text(cell: Any) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def _text_column(column: pd.Series) -> pd.Series:
+def text_column(column: pd.Series) -> pd.Series:
     codes, cells = pd.factorize(column)
     labels = np.array([*map(as_text, cells), ""], dtype=object)
     return pd.Series(labels[codes], index=column.index, name=column.name, dtype=object)
@@ -134,7 +134,7 @@ def _tidy(body: pd.DataFrame, source: str, headings: tuple[str, ...], is_text: R
             raise InputError(f"{source}: there are two columns {name!r}. Rename or remove one.")
         if name and name not in columns:
             column = body.iloc[:, position]
-            columns[name] = column = _text_column(column) if is_text(name) else column
+            columns[name] = column = text_column(column) if is_text(name) else column
             empty &= column.isna() | (column.dtype.kind == "O" and column.isin(["", " "]))
     if not columns:
         raise InputError(f"{source}: it holds no table. Its first row should name the columns.")
