@@ -140,9 +140,10 @@ class Campaign:
         from planner.campaign.intake import Intake
         from planner.formats.results import read_results
 
-        wells = [] if results is None else read_results(results, self.panel, samples)
+        nothing = results is None or (close and getattr(results, "empty", False))
+        wells = [] if nothing else read_results(results, self.panel, samples)
         with self._journal.changing() as (_, change):
-            change += Intake(self._journal).news(wells, replace, close)
+            change += Intake(self._journal, replace).news(wells, close)
         return self.findings()
 
     def exclude(self, samples: str | Iterable[str], reason: str) -> None:

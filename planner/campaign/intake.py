@@ -30,7 +30,8 @@ class Slot:
 class Intake:
     """A result is matched by its sample id, else an id in its file's name, else its plate and position."""
 
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, replacing: bool) -> None:
+        self._replacing = replacing
         self._journal, self._ledger = journal, journal.ledger
         slots = [Slot(batch.number, well) for batch in reversed(self._ledger.batches) for well in batch.wells]
         self._by_sample = {slot.well.sample.casefold(): slot for slot in slots}
@@ -39,10 +40,15 @@ class Intake:
         for slot in slots:
             self._by_position.setdefault(slot.well.position, []).append(slot)
 
-    def news(self, results: Sequence[Result], replacing: bool, closing: bool) -> Change:
+    def news(self, results: Sequence[Result], closing: bool) -> Change:
         """What to record. A well with no reading at all is not in yet."""
         panel = self._ledger.panel
         filled = [result for result in results if not np.isnan(result.values).all()]
+        if results and not filled:
+            raise InputError(
+                f"{results[0].place}: there is no reading here or in any other row. Fill in and save the "
+                "file. If every well failed, close the batch without results."
+            )
         earlier = (arrival.states for _, arrival in self._ledger.arrivals.values())
         if filled:
             check_spelling(
@@ -54,7 +60,7 @@ class Intake:
         each_once(wells)
         news = [(result, coded) for result, coded in wells if not self._recorded(result, coded)]
         changed = {well.sample: result for result, (well, _) in news if well.sample in self._ledger.arrivals}
-        if changed and not replacing:
+        if changed and not self._replacing:
             samples = list(changed)
             raise InputError(
                 f"{changed[samples[0]].place}: other results are in already for {listing(samples)}. "
@@ -91,7 +97,9 @@ class Intake:
         else:
             # Positions recur in every batch: a file that was added before must not pass for a new well.
             again = [slot for slot in slots if self._same_readings(slot.well.sample, result)]
-            slots = again[:1] or [slot for slot in slots if slot.batch == len(self._ledger.batches)]
+            latest = [slot for slot in slots if slot.batch == len(self._ledger.batches)]
+            unclear = self._replacing and any(s.well.sample not in self._ledger.arrivals for s in latest)
+            slots = again[:1] or (slots if unclear else latest)
         return self._only(slots, result) if slots else None
 
     def _only(self, slots: list[Slot], result: Result) -> Slot:

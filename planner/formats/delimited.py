@@ -11,6 +11,7 @@ import io
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -37,7 +38,10 @@ class _Split:
 
     @classmethod
     def of(cls, head: str, delimiter: str, expected: Recognise) -> _Split:
-        rows = list(islice(_rows(io.StringIO(head, newline=""), delimiter), _HEAD_ROWS))
+        rows: list[list[str]] = []
+        # Under the wrong delimiter a wide row is one cell, longer than the csv module takes.
+        with suppress(csv.Error):
+            rows.extend(islice(_rows(io.StringIO(head, newline=""), delimiter), _HEAD_ROWS))
         return cls(delimiter, rows, find_header(rows, expected))
 
     @property

@@ -126,10 +126,12 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 def _tidy(body: pd.DataFrame, source: str, headings: tuple[str, ...], is_text: Recognise) -> pd.DataFrame:
     names = [as_text(cell) for cell in body.columns]
+    absent = {fold(heading) for heading in set(headings).difference(names)}
     columns: dict[str, pd.Series] = {}
     empty = pd.Series(True, body.index)
     for position, name in enumerate(names):
-        name = name if name in headings or respell(name, headings) in names else respell(name, headings)
+        if name not in headings and fold(name) in absent:
+            name = respell(name, headings)
         if name in columns and (name in headings or not headings):
             raise InputError(f"{source}: there are two columns {name!r}. Rename or remove one.")
         if name and name not in columns:

@@ -88,7 +88,12 @@ def test_one_bad_well_keeps_the_others_out(campaign):
         campaign.tell(results.replace("b1_006", "b1_06"))
     with pytest.raises(InputError, match="was planned with"):
         campaign.tell(results.assign(reagents="iA"))
+    with pytest.raises(InputError, match="no reading"):
+        campaign.tell(results.assign(A=None, B=None, C=None), close=True)
     assert campaign.arrivals() == {}
+    assert campaign.pending
+    campaign.tell(results[:0], close=True)
+    assert not campaign.pending
 
 
 def test_a_batch_waits_until_closed_and_failed_wells_are_spent(campaign):
@@ -114,6 +119,8 @@ def test_wells_are_matched_by_position_and_an_old_file_is_no_new_batch(campaign)
     second = campaign.ask()
     assert {w.position for w in first.wells} & {w.position for w in second.wells}
     campaign.tell(by_position(first))
+    with pytest.raises(InputError, match="could be any of"):
+        campaign.tell(by_position(first).assign(A=0.5), replace=True)
     assert len(campaign.missing(second)) == 6
     campaign.tell(by_position(second))
     campaign.tell(pd.concat([results_of(first), results_of(second)]))

@@ -97,3 +97,9 @@ def test_sachs_workbook_equals_its_csv(public_data):
     xls, csv = (read_table(public_data / f"sachs/{kind}/8. pma.{kind}") for kind in ("xls", "csv"))
     assert xls.shape == csv.shape == (913, 11)
     np.testing.assert_allclose(xls.astype(float), csv.astype(float))
+
+
+def test_a_row_longer_than_any_cell_may_be(tmp_path):
+    headings = [f"gene {n} {'x' * 900}" for n in range(150)]
+    (tmp_path / "t.csv").write_text(",".join(headings) + "\n" + ",".join("1" * 150))
+    assert list(read_table(tmp_path / "t.csv").columns) == headings
