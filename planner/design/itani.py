@@ -1,0 +1,105 @@
+"""The experiments of Itani et al. (2010): probe, then break the loops and leave one out."""
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from planner.design.limits import Allowance, Draft
+from planner.design.strategy import Proposal, Situation, Stop
+from planner.errors import InputError
+from planner.learners.breaking import Breaking, probes, split_at_probes
+from planner.learners.itani import learn_itani
+from planner.learners.methods import Learner
+from planner.records.batch import Request
+from planner.records.condition import CONTROL, Condition, condition_name
+
+_PROBING_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Itani:
+    """`breakers` gives I_C in place of the probes.
+
+    The paper measures every condition alike, which `wells_per_condition` does. Without it the whole budget is
+    spent, and most of it on the cycle-breaking condition, since most edges are learned from that alone.
+    """
+
+    breakers: Sequence[str] | None = None
+    wells_per_condition: int | None = None
+    method = "itani"
+
+    def __post_init__(self) -> None:
+        if self.wells_per_condition is not None and self.wells_per_condition < 1:
+            raise InputError(f"wells_per_condition is {self.wells_per_condition}. Give 1 or more.")
+
+    @property
+    def learner(self) -> Learner:
+        """Reads whatever has been run, since a budget may end before the algorithm does."""
+        return functools.partial(learn_itani, breakers=self.breakers, partial=True)
+
+    def propose(self, situation: Situation) -> Proposal | Stop:
+        panel, measurements, left = situation.panel, situation.measurements, Allowance.of(situation)
+        # A probe that failed is tried once more, and only while that leaves a batch for the last step.
+        tries = Counter(c for batch in situation.batches for c in {well.condition for well in batch.wells})
+        wanted = [c for c in probes(measurements, panel) if c not in measurements.conditions and tries[c] < 2]
+        if wanted and (left.batches > 1 or not (situation.batches or self.breakers is not None)):
+            if requests := self._probe(situation, [condition for condition in wanted if condition]):
+                return Proposal(requests, ("Probes: each reagent alone, to find the targets on loops.",))
+
+        early, later = split_at_probes(measurements, panel)
+        if self.breakers is None:
+            breaking = Breaking.from_probes(early, panel)
+        else:
+            breaking = Breaking.given(self.breakers, measurements, panel)
+        if self.wells_per_condition and set(breaking.conditions) <= set(later.conditions):
+            return Stop("Every condition of the paper's algorithm has been run.")
+        if not (requests := self._break_loops(situation, breaking)):
+            return Stop("The budget is spent: the cycle-breaking condition costs more than is left.")
+        note = (
+            f"I_C is perturbed by {condition_name(breaking.condition)}: all of it, then all but one."
+            if breaking.condition
+            else "No probe came back to its own target, so the network is learned from controls."
+        )
+        return Proposal(requests, (note, *breaking.notes))
+
+    def _probe(self, situation: Situation, singles: list[Condition]) -> tuple[Request, ...]:
+        left = Allowance.of(situation)
+        purposes = {CONTROL: "The baseline that each probe is compared with."}
+        purposes |= {c: f"Shows what descends from the target of {condition_name(c)}." for c in singles}
+        # Every probe is compared with the same controls, for which the square root is the best ratio.
+        shares = dict.fromkeys(purposes, 1.0) | {CONTROL: math.sqrt(max(1, len(singles)))}
+        least = (len(singles) + 1) * situation.panel.design.min_replicates
+        part = _PROBING_SHARE * (self.breakers is None) / (1 + len(situation.batches))
+        if left.batches == 1:
+            # No second batch will come, so the acyclic graph has to be learned from these controls.
+            part, shares[CONTROL] = 1.0, max(1.0, len(singles))
+        wells = max(least, round(part * left.wells))
+        return self._share(situation, purposes, shares, wells, left.money * min(1.0, wells / left.wells))
+
+    def _break_loops(self, situation: Situation, breaking: Breaking) -> tuple[Request, ...]:
+        left, broken = Allowance.of(situation), breaking.condition
+        purposes = {broken: "Breaks the loops that the probes found, to learn the acyclic part."}
+        for name in sorted(broken):
+            purposes[broken - {name}] = f"Leaves out {name}, to show the edges that it cuts."
+        shares = dict.fromkeys(purposes, 1.0) | {broken: 2.0 * max(1, len(broken))}
+        return self._share(situation, purposes, shares, left.wells, left.money)
+
+    def _share(
+        self,
+        situation: Situation,
+        purposes: Mapping[Condition, str],
+        shares: Mapping[Condition, float],
+        wells: int,
+        money: float,
+    ) -> tuple[Request, ...]:
+        """Wells in proportion to `shares`, or none if no condition gets any."""
+        most = self.wells_per_condition or math.inf
+        draft = Draft(situation, wells, money)
+        if self.wells_per_condition:
+            draft = Draft(situation, Allowance.of(situation).wells)
+        while open_to := [c for c in purposes if draft.counts[c] < most and draft.can_add(c)]:
+            neediest = min(open_to, key=lambda condition: draft.counts[condition] / shares[condition])
+            draft.add(neediest, purposes[neediest])
+        return draft.requests() if any(draft.counts[condition] for condition in purposes) else ()

@@ -1,0 +1,1 @@
+"""The best-scoring acyclic graph, as the algorithms of Itani et al. (2010) need it."""
