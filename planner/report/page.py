@@ -10,6 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from planner.campaign.campaign import Campaign
+from planner.design.advice import advise
+from planner.design.strategy import Situation
 from planner.formats.output import replacing
 from planner.formats.plate_map import plate_map_html
 from planner.quality.responses import reagent_responses
@@ -59,11 +61,18 @@ def write_learned_report(
     path: str | PathLike[str],
 ) -> None:
     """A network learned from the usable `measurements`, without a campaign."""
+    advice = advise(Situation(panel, measurements, (), 0, lambda measurements, panel: network))
     run_next = (
-        "To plan and price further wells, start a campaign with “planner init” and add these data to it."
+        f"{summary.cheapest_experiment(advice)} “planner init” starts a campaign that builds on these data."
     )
-    context = {"title": Path(path).stem, "campaign": None, "run_next": run_next, "planning": ""}
-    _write(path, network, measurements, panel, findings, _NO_ADVICE, **context)
+    context = {
+        "title": Path(path).stem,
+        "campaign": None,
+        "run_next": run_next,
+        "planning": "",
+        "plates": None,
+    }
+    _write(path, network, measurements, panel, findings, advice, **context)
 
 
 def _write(

@@ -65,7 +65,7 @@ def cheapest_experiment(advice: Advice) -> str:
     for question in advice.questions:
         if question.condition is not None:
             return (
-                f"For {question.source} and {question.target}, run {condition_name(question.condition)} in "
+                f"To learn {question.question}, run {condition_name(question.condition)} in "
                 f"{count(question.wells, 'well')}, at a cost of {question.cost:,.10g}."
             )
     buy = list(dict.fromkeys(question.buy for question in advice.questions if question.buy))

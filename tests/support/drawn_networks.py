@@ -1,5 +1,7 @@
 """Networks written by hand or drawn at random, with every kind of edge that a picture has to show."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from planner.records.network import Edge, Network
@@ -31,7 +33,7 @@ def pathway():
         "STAT3",
     ]
     chains = [names[:5], ["EGFR", "PI3K", "Akt", "mTOR", "S6K"], ["IRS1", "PI3K"]]
-    edges = [present(a, b) for chain in chains for a, b in zip(chain, chain[1:], strict=False)]
+    edges = [present(a, b) for chain in chains for a, b in pairwise(chain)]
     edges += [
         present("Erk", "Raf", -1, 0.9),
         present("S6K", "IRS1", -1),
