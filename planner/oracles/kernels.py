@@ -31,7 +31,7 @@ class Kernel:
         if parent not in self.parents:
             return self
         rest = tuple(node for node in self.parents if node != parent)
-        return Kernel(self.members, rest, self.table.take(state, self.parents.index(parent)))
+        return Kernel(self.members, rest, np.moveaxis(self.table, self.parents.index(parent), 0)[state])
 
     def over(self, nodes: Sequence[int]) -> Floats:
         """The table with one axis for each of `nodes`."""

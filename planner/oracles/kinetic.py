@@ -77,7 +77,7 @@ class KineticSystem:
         levels, signals = basal.copy(), np.zeros_like(basal)
         for members in self._components:
             parents = np.flatnonzero(self.weights[:, members].any(axis=1))
-            inputs = self.weights[np.ix_(parents, members)].T
+            inputs = self.weights[parents][:, members].T
             change = np.inf
             while change > _TOLERANCE:
                 levels[members] = basal[members] + inputs @ signals[parents]

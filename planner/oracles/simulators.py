@@ -47,7 +47,7 @@ def kinetic_lab(
     weights = truth.draw_weights(rng, strength)
     noise_sd, midpoint = rng.uniform(0.3, 0.6, len(weights)), rng.uniform(-0.2, 0.2, len(weights))
     system = KineticSystem(weights, noise_sd, midpoint, rng.lognormal(5, 1, len(truth.graph)), curve, tails)
-    usual = {"inhibition": (0.75, 0.95), "well_sd": 0.06, "batch_sd": 0.15}
+    usual: dict[str, Any] = {"inhibition": (0.75, 0.95), "well_sd": 0.06, "batch_sd": 0.15}
     return simulated_lab(system, truth, panel, seed, **(usual | nuisance))
 
 

@@ -71,9 +71,7 @@ def _job(config: DictConfig) -> Path:
     wanted = replicates(plain, dict(runtime.choices), code)
     if not isinstance(config.workers, int) or config.workers == 0:
         raise InputError(f"`workers` must be a number of processes, or -1 for all, not {config.workers!r}.")
-    # A misspelt target should stop the job at once rather than fail every replicate.
-    wanted[0].strategy()
-    wanted[0].learner()
+    wanted[0].check_targets()
     names = wanted[0].settings["names"]
     label = f"{names['strategy']} on {names['network']}, {config.budget.wells} wells"
     run_missing(wanted, Store(Path(config.out)), label, config.workers, config.scheduler)

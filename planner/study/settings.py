@@ -55,6 +55,13 @@ class Replicate:
         learner: Learner | None = self._make(self.settings["learner"]) or None
         return learner
 
+    def check_targets(self) -> None:
+        """A misspelt target should stop a job at once rather than fail each of its replicates."""
+        self._make(self.settings["network"])
+        self._make(self.settings["oracle"] | {"_partial_": True})
+        self.strategy()
+        self.learner()
+
     def _make(self, config: dict[str, Any]) -> Any:
         sys.path += [folder for folder in self.code if folder not in sys.path]
         return instantiate(config, _convert_="all")

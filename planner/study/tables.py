@@ -82,7 +82,7 @@ def savings_table(summary: pd.DataFrame, arm: str = "adaptive") -> pd.DataFrame:
 
 
 def _flat(settings: Record, prefix: str = "") -> Record:
-    flat = {}
+    flat: Record = {}
     for key, value in settings.items():
         flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat

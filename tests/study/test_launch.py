@@ -104,6 +104,7 @@ def test_an_edited_graph_file_is_new_work(tmp_path):
         ("network=casade", "cascade"),
         ("budget.well=3", "budget.well"),
         ("strategy._target_=own_parts.Missing", "own_parts.Missing"),
+        ("oracle._target_=own_parts.absent", "own_parts.absent"),
         ("replicates=0", "at least 1"),
         ("seed=1,2", "multirun"),
     ],
