@@ -28,7 +28,7 @@ def explorer(
         {
             "title": edge_name(edge),
             "ends": [variables.index(edge.source), variables.index(edge.target)],
-            "confidence": float(summary.confidence_text(edge.confidence)),
+            "confidence": round(edge.confidence, 2),
             "lines": summary.about_edge(edge, panel),
             "sketch": sketch and vars(sketch),
         }
@@ -37,7 +37,7 @@ def explorer(
     return {
         "picture": inline_svg(partial(draw_network, layout=layout, breakers=breakers)),
         "height": round(layout.height),
-        "key": inline_svg(network_legend(layout, breakers, 580, selection.caption).draw_alone),
+        "key": inline_svg(network_legend(layout, breakers, 620, selection.caption).draw_alone),
         "edges": edges,
         "data": {
             "variables": variables,

@@ -35,7 +35,7 @@ _NO_ADVICE = Advice({}, (), (), (), ())
 
 def write_report(campaign: Campaign, path: str | PathLike[str]) -> None:
     """The campaign as it stands. Nothing is planned or spent."""
-    measurements, milestones = campaign.measurements(), campaign.history()
+    measurements, milestones, pending = campaign.measurements(), campaign.history(), campaign.pending
     _write(
         path,
         campaign.network(),
@@ -44,12 +44,12 @@ def write_report(campaign: Campaign, path: str | PathLike[str]) -> None:
         campaign.findings(),
         campaign.advice() if measurements.wells else _NO_ADVICE,
         title=campaign.folder.resolve().name if campaign.folder else "Campaign",
-        campaign=campaign,
         run_next=summary.run_next(campaign),
+        campaign=campaign,
         planning=planning_methods(campaign),
         milestones=milestones,
-        plates=campaign.pending and Markup(plate_map_html(campaign.pending, campaign.panel)),
-        history=inline_svg(partial(draw_history, campaign=campaign)) if milestones else None,
+        history=milestones and inline_svg(partial(draw_history, campaign=campaign)),
+        plates=pending and Markup(plate_map_html(pending, campaign.panel)),
     )
 
 
@@ -62,17 +62,19 @@ def write_learned_report(
 ) -> None:
     """A network learned from the usable `measurements`, without a campaign."""
     advice = advise(Situation(panel, measurements, (), 0, lambda measurements, panel: network))
-    run_next = (
-        f"{summary.cheapest_experiment(advice)} “planner init” starts a campaign that builds on these data."
+    run_next = f"{summary.cheapest_experiment(advice)} To plan further wells, start with `planner init`."
+    nothing = dict.fromkeys(["campaign", "planning", "milestones", "history", "plates"], "")
+    _write(
+        path,
+        network,
+        measurements,
+        panel,
+        findings,
+        advice,
+        title=Path(path).stem,
+        run_next=run_next,
+        **nothing,
     )
-    context = {
-        "title": Path(path).stem,
-        "campaign": None,
-        "run_next": run_next,
-        "planning": "",
-        "plates": None,
-    }
-    _write(path, network, measurements, panel, findings, advice, **context)
 
 
 def _write(

@@ -85,12 +85,7 @@ def _correlations(cells: Floats, weights: Floats | None, first: Ints, second: In
 def _from_controls(wells: WellMeans, measurements: Measurements) -> Floats:
     """Wells whose group has no control are compared with all controls, and failing those with all wells."""
     control = np.array([not well.condition for well in measurements.wells])
-    everywhere = np.zeros_like(wells.groups)
-    baseline = np.zeros_like(wells.means)
-    for sums, counts in (
-        wells.totals(everywhere),
-        wells.totals(everywhere, control),
-        wells.totals(wells.groups, control),
-    ):
-        baseline = np.where(counts > 0, sums / np.maximum(counts, 1), baseline)
+    controls = pd.DataFrame(np.where(control[:, None], wells.means, np.nan))
+    baseline = controls.groupby(wells.groups).transform("mean").fillna(controls.mean())
+    baseline = baseline.fillna(pd.DataFrame(wells.means).mean())
     return np.asarray((wells.means - baseline) / wells.noise.spread)

@@ -56,8 +56,8 @@ def run_next(campaign: Campaign) -> str:
     if campaign.stop_reason:
         return campaign.stop_reason
     if not campaign.measurements().wells:
-        return "No batch is waiting: “planner plan” chooses one and gives its cost."
-    return f"{cheapest_experiment(campaign.advice())} “planner plan” chooses a whole batch.".strip()
+        return "No batch is waiting: `planner plan` chooses one and gives its cost."
+    return f"{cheapest_experiment(campaign.advice())} `planner plan` chooses a whole batch.".strip()
 
 
 def cheapest_experiment(advice: Advice) -> str:
@@ -91,7 +91,7 @@ def about_loop(loop: Loop, edges: Sequence[Edge]) -> list[str]:
         "Feedback" if None in signs else "Negative feedback" if signs.count(-1) % 2 else "Positive feedback"
     )
     verdict = "present" if loop.status == "present" else "undecided"
-    return [f"{kind} loop, {verdict}, with confidence {confidence_text(loop.confidence)} or more."]
+    return [f"{kind} loop, {verdict}, with confidence {confidence_text(loop.confidence)}, at the least."]
 
 
 def about_edge(edge: Edge, panel: Panel) -> list[str]:
@@ -125,7 +125,7 @@ def verdict_text(edge: Edge) -> str:
 
 def confidence_text(confidence: float) -> str:
     """Never 1.00: no amount of data makes an edge certain."""
-    return f"{min(confidence, 0.99):.2f}"
+    return "over 0.99" if confidence > 0.99 else f"{confidence:.2f}"
 
 
 def size_text(edge: Edge, interval: str = "") -> str:

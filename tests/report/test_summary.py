@@ -30,7 +30,7 @@ def test_an_edge_says_its_size_its_orientation_and_its_doubts():
     edge = replace(present("a", "b", -1, confidence=1.0), oriented_by=("U0126",), could_be_confounded=True)
     text = " ".join(summary.about_edge(edge, panel))
     for part in (
-        "confidence 0.99",
+        "confidence over 0.99",
         "−0.60 (90% interval −0.70 to −0.50)",
         "with U0126",
         "hidden common cause",
