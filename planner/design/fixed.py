@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from itertools import combinations, count
 
 from planner.design.limits import Allowance, Draft, share_wells
@@ -53,16 +54,23 @@ class Random:
         return Proposal(draft.requests(), ("Controls and balanced random combinations.",))
 
 
-def fill_with_combinations(draft: Draft, situation: Situation, purpose: str) -> None:
-    """Spend the rest of `draft` on combinations of the reagents, and pairs of them, least used so far."""
+def fill_with_combinations(
+    draft: Draft,
+    situation: Situation,
+    purpose: str,
+    reagents: Sequence[str] | None = None,
+    wells: int | None = None,
+) -> None:
+    """Spend `wells` of `draft`, or all, on combinations of the reagents, and pairs of them, least used so far."""
     panel, rng = situation.panel, situation.generator()
-    names = sorted(panel.reagents)
+    names = sorted(panel.reagents if reagents is None else reagents)
+    keep = 0 if wells is None else draft.wells_left - wells
     # With half of the reagents in a well, each one's effect is estimated best.
     largest = min(_well_limit(panel), math.ceil(len(names) / 2))
     uses: Counter[tuple[str, ...]] = Counter()
     for well in situation.measurements.wells:
         uses.update(_singles_and_pairs(well.condition))
-    while True:
+    while draft.wells_left > keep:
         condition = CONTROL
         shuffled = [names[k] for k in rng.permutation(len(names))]
         size = largest - (largest > 1 and 2 * largest > len(names) and rng.random() < 0.5)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 
 from planner.design.layout import usable_wells
@@ -53,6 +54,11 @@ class Draft:
                 self._take(condition, count, purpose)
         self.wells_left = max(0, size - self.counts.total())
         self.money_left = min(self.money_left, money - (allowance.money - self.money_left))
+
+    def copy(self) -> Draft:
+        twin = copy(self)
+        twin.counts, twin.purposes = self.counts.copy(), self.purposes.copy()
+        return twin
 
     def step(self, condition: Condition) -> int:
         """The wells that `add` would take: a new condition comes with its least replicates."""

@@ -37,7 +37,7 @@ def learn_joint(measurements: Measurements, panel: Panel) -> Network:
 
     knowledge = Knowledge.of(usable.variables, panel.prior)
     search, best = _settled(*first_structure(_score(usable, panel), knowledge))
-    escaped = search.escape(best)
+    escaped = search.escape(search.climb(best))
     if escaped.value > best.value + 5:
         search, best = _settled(search, escaped)
         escaped = search.escape(best, Move.between(escaped.fit.structure, best.fit.structure).variables)
@@ -67,7 +67,7 @@ def _settled(search: Search, best: Candidate) -> tuple[Search, Candidate]:
         before, summits = best.fit.structure, search.summits
         search = Search(score, search.knowledge)
         search.summits = summits
-        best = search.climb(search.fit(before))
+        best = search.climb(search.fit(before), thorough=False)
     return search, best
 
 

@@ -44,6 +44,9 @@ class Move(NamedTuple):
             for group in groups
         ]
 
+    def with_toggle(self, edge: Pair) -> Move:
+        return Move(tuple(sorted({*self.edges} ^ {edge})), self.hidden)
+
     def applied(self, structure: Structure) -> Structure:
         return structure.toggled(self.edges, self.hidden)
 
@@ -60,22 +63,26 @@ def children_of(structure: Structure) -> list[list[int]]:
 
 
 def turns(structure: Structure, around: Collection[int]) -> Iterator[Move]:
-    """Other readings of one link: reversed, closed into a 2-cycle, or put down to a hidden cause."""
-    parents = structure.parents
+    """Other readings of one edge: reversed, or a 2-cycle closed or opened."""
+    for a, b in structure.edges():
+        if a in around or b in around:
+            if b in structure.parents[a]:
+                yield Move(((a, b),))
+            else:
+                yield from (Move(((a, b), (b, a))), Move(((b, a),)))
+
+
+def hidings(structure: Structure, around: Collection[int]) -> Iterator[Move]:
+    """A hidden cause instead of a link or beside it, and an edge instead of a hidden cause."""
     for a, b in structure.edges():
         if a in around or b in around:
             hidden = (unordered(a, b),)
-            if b not in parents[a]:
-                yield Move(((a, b), (b, a)))
-                yield Move(((b, a),))
-            else:
-                yield from (Move(((a, b),)), Move(((a, b), (b, a)), hidden))
-            yield Move(((a, b),), hidden)
+            yield from (Move(((a, b),), hidden), Move((), hidden))
+            if b in structure.parents[a]:
+                yield Move(((a, b), (b, a)), hidden)
     for a, b in sorted(structure.hidden):
         if a in around or b in around:
-            yield from (
-                Move((edge,), ((a, b),)) for edge in ((a, b), (b, a)) if edge[0] not in parents[edge[1]]
-            )
+            yield from (Move((edge,), ((a, b),)) for edge in ((a, b), (b, a)))
 
 
 def rewirings(structure: Structure, around: Collection[int]) -> Iterator[Move]:
@@ -106,14 +113,30 @@ def rewirings(structure: Structure, around: Collection[int]) -> Iterator[Move]:
 
 
 def kicks(structure: Structure, variable: int) -> Iterator[Move]:
-    """Large changes at one variable, from which the search climbs again."""
-    into, out_of = set(structure.parents[variable]), set(children_of(structure)[variable])
+    """Changes at one variable that may pay only once the edges around them are repaired."""
+    parents = structure.parents
+    into, out_of = set(parents[variable]), set(children_of(structure)[variable])
     hidden = tuple(sorted(pair for pair in structure.hidden if variable in pair))
-    incoming, outgoing = [(p, variable) for p in sorted(into)], [(variable, c) for c in sorted(out_of)]
-    if incoming:
-        yield Move((*incoming, *((variable, p) for p in sorted(into - out_of))), hidden)
-    if outgoing:
-        yield Move((*outgoing, *((c, variable) for c in sorted(out_of - into))), hidden)
+
+    def turned(edges: list[Pair]) -> tuple[Pair, ...]:
+        return tuple(sorted([*edges, *((b, a) for a, b in edges if b not in parents[a])]))
+
+    for edges in ([(p, variable) for p in into], [(variable, c) for c in out_of]):
+        if len(edges) > 1:
+            yield Move(turned(edges), hidden)
+    for parent in sorted(into):
+        yield Move(turned([(parent, variable)]))
+        if into.intersection(parents[parent]) or parent in out_of:
+            yield Move(((parent, variable),), (unordered(parent, variable),))
+    for pair in hidden:
+        yield Move(((sum(pair) - variable, variable),), (pair,))
+
+
+def repairs(structure: Structure, kick: Move) -> list[Pair]:
+    """The edges into the kicked variables from themselves and their parents."""
+    variables = sorted(kick.variables)
+    sources = sorted(set(variables).union(*(structure.parents[j] for j in variables)))
+    return [(a, b) for b in variables for a in sources if a != b and (a, b) not in kick.edges]
 
 
 def is_acyclic(structure: Structure) -> bool:

@@ -7,6 +7,7 @@ All limits are counts, so the result does not depend on the machine.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -15,7 +16,7 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.learners.joint.knowledge import Knowledge
-from planner.learners.joint.moves import Move, is_acyclic, kicks, rewirings, turns
+from planner.learners.joint.moves import Move, hidings, is_acyclic, kicks, repairs, rewirings, turns
 from planner.learners.joint.score import Fit, Pair, Score, Structure
 from planner.progress import track
 
@@ -26,6 +27,10 @@ _FAILED_FITS = 6
 _MOST_STEPS = 2000
 _MOST_PARENTS = 8
 _KICK_ROUNDS = 3
+_REPAIR_ROUNDS = 2
+_HOPELESS = 20.0
+_WORTH_CLIMBING = 7.0
+_LEVELS = ((), (turns,), (hidings, rewirings))
 
 
 class Candidate(NamedTuple):
@@ -40,6 +45,7 @@ class Search:
         self.score, self.knowledge, self.acyclic = score, knowledge, acyclic
         self.summits: list[tuple[Structure, Move]] = []
         """Local optima that came close, each as a move from the best structure of its time."""
+        self._hopeless: set[object] = set()
 
     def fit(self, structure: Structure, near: Candidate | None = None) -> Candidate:
         fit = self.score.fit(structure, near.fit if near else None)
@@ -72,25 +78,32 @@ class Search:
                 if taken[b] <= (1 if as_hidden else _TOGGLES_PER_VARIABLE):
                     yield Move(hidden=((a, b),)) if as_hidden else Move(((a, b),))
 
+    def gain(self, at: Candidate, move: Move) -> float:
+        """The estimated change in log posterior; minus infinity for a move that is not allowed."""
+        structure, knowledge = at.fit.structure, self.knowledge
+        moved = move.applied(structure)
+        prior = knowledge.hidden_log_odds * (len(moved.hidden) - len(structure.hidden))
+        for a, b in move.edges:
+            added = a in moved.parents[b]
+            if knowledge.fixed[a, b] or (added and len(moved.parents[b]) > _MOST_PARENTS):
+                return -math.inf
+            prior += knowledge.log_odds.item(a, b) * (1 if added else -1)
+        if self.acyclic and (move.hidden or not is_acyclic(moved)):
+            return -math.inf
+        return self.score.estimate(moved, at.fit) - at.fit.evidence + prior
+
     def estimates(
         self, at: Candidate, moves: Iterable[Move], held: Collection[Pair] = ()
     ) -> Iterator[tuple[float, Move]]:
-        """The estimated change in log posterior for each allowed move."""
-        structure, knowledge = at.fit.structure, self.knowledge
+        """The gain of each move, but for those that were hopeless when their variables last had these parents."""
+        structure = at.fit.structure
         for move in dict.fromkeys(Move(tuple(sorted(move.edges)), move.hidden) for move in moves):
-            if any(knowledge.fixed[edge] or edge in held for edge in move.edges):
-                continue
-            moved = move.applied(structure)
-            if any(
-                len(moved.parents[b]) > max(_MOST_PARENTS, len(structure.parents[b])) for _, b in move.edges
-            ):
-                continue
-            if self.acyclic and (move.hidden or not is_acyclic(moved)):
-                continue
-            prior = knowledge.hidden_log_odds * (len(moved.hidden) - len(structure.hidden))
-            for a, b in move.edges:
-                prior += knowledge.log_odds.item(a, b) * (1 if a in moved.parents[b] else -1)
-            yield self.score.estimate(moved, at.fit) - at.fit.evidence + prior, move
+            key = move, tuple(structure.parents[j] for j in sorted(move.variables)), structure.hidden
+            if key not in self._hopeless and not any(edge in held for edge in move.edges):
+                if (gain := self.gain(at, move)) > -_HOPELESS:
+                    yield gain, move
+                else:
+                    self._hopeless.add(key)
 
     def climb(
         self,
@@ -111,7 +124,7 @@ class Search:
             if level == 0:
                 moves = self.toggles(at, variables, _SCREEN_SLACK)
             else:
-                moves = (turns, rewirings)[level - 1](at.fit.structure, variables)
+                moves = chain(*(kind(at.fit.structure, variables) for kind in _LEVELS[level]))
             better, unsettled = self._step(at, self.estimates(at, moves, held))
             changed = Move.between(at.fit.structure, better.fit.structure).variables
             for pending in unexplored:
@@ -137,19 +150,38 @@ class Search:
         return best
 
     def _climb_from(self, best: Candidate, kick: Move) -> Candidate | None:
-        kick = Move(tuple(edge for edge in kick.edges if not self.knowledge.fixed[edge]), kick.hidden)
-        kicked = self.fit(kick.applied(best.fit.structure), best)
-        summit = self.climb(kicked, kick.variables, held=kick.edges, thorough=False)
-        difference = Move.between(best.fit.structure, summit.fit.structure)
-        if summit.value > best.value - 30:
-            self.summits.append((best.fit.structure, difference))
-            summit = self.climb(summit, difference.variables, thorough=summit.value > best.value - 8)
-        if summit.fit.structure == best.fit.structure:
+        structure = best.fit.structure
+        gain, repaired = self._repaired(best, kick)
+        if gain < -_HOPELESS:
             return None
+        self.summits.append((structure, repaired))
+        if gain < -_WORTH_CLIMBING:
+            return None
+        summit = self.fit(repaired.applied(structure), best)
+        summit = self.climb(summit, repaired.variables, held=kick.edges, thorough=False)
+        difference = Move.between(structure, summit.fit.structure)
         if summit.value > best.value + _IMPROVEMENT:
             return self.climb(summit, difference.variables)
-        self.summits.append((best.fit.structure, Move.between(best.fit.structure, summit.fit.structure)))
+        self.summits.append((structure, difference))
         return None
+
+    def _repaired(self, best: Candidate, kick: Move) -> tuple[float, Move]:
+        """The kick with whichever toggles around it help, all estimated from `best`."""
+        move, gain = kick, self.gain(best, kick)
+        options = repairs(best.fit.structure, kick) if gain > -math.inf else []
+        for _ in range(_REPAIR_ROUNDS):
+            before = gain
+            trials = [(self.gain(best, move.with_toggle(edge)), edge) for edge in options]
+            trials = sorted((trial for trial in trials if trial[0] > gain + _IMPROVEMENT), reverse=True)
+            for alone, edge in trials:
+                joint = alone if gain == before else self.gain(best, move.with_toggle(edge))
+                if joint > gain + _IMPROVEMENT:
+                    move, gain = move.with_toggle(edge), joint
+            if gain == before or gain < -3 * _HOPELESS:
+                break
+            changed = {b for _, (_, b) in trials}
+            options = [edge for edge in options if edge[1] in changed]
+        return gain, move
 
     def _step(self, at: Candidate, estimates: Iterable[tuple[float, Move]]) -> tuple[Candidate, set[int]]:
         """Take the best moves that do not meet; also name the variables of the good moves left over."""
@@ -182,8 +214,10 @@ def first_structure(score: Score, knowledge: Knowledge) -> tuple[Search, Candida
     search, starts = Search(score, knowledge), [knowledge.start]
     for opening in score.openings():
         acyclic = Search(opening, knowledge, acyclic=True)
-        starts.append(acyclic.climb(acyclic.fit(knowledge.start)).fit.structure)
-    summits = sorted((search.climb(search.fit(s)) for s in dict.fromkeys(starts)), key=lambda c: -c.value)
+        starts.append(acyclic.climb(acyclic.fit(knowledge.start), thorough=False).fit.structure)
+    summits = sorted(
+        (search.climb(search.fit(s), thorough=False) for s in dict.fromkeys(starts)), key=lambda c: -c.value
+    )
     best = summits[0]
     for other in summits[1:]:
         best = _crossed(search, best, other.fit.structure)

@@ -17,6 +17,7 @@ from planner.stats.transform import Scale, choose_scales, rescale
 _ROWS_KEPT = 24_000
 _LEAST_ROWS_KEPT = 20
 _LEAST_FREEDOM = 10
+_CLEAR_DRIFT = 2.5
 _MAD_TO_SD = 1.4826
 
 
@@ -146,7 +147,11 @@ class Cells:
         signal = np.mean(
             (offsets**2).sum(axis=0) / np.maximum(noise, np.finfo(float).eps * means.var(axis=0) + 1e-300)
         )
-        return np.asarray(offsets * max(0.0, 1 - 1.5 * (contrasts**2).sum() / max(signal, 1e-12)))
+        return np.asarray(
+            offsets
+            * max(0.0, 1 - (contrasts**2).sum() / max(signal, 1e-12))
+            * (signal > _CLEAR_DRIFT * (contrasts**2).sum())
+        )
 
 
 def evenly(total: int, count: int) -> Ints:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -134,7 +136,7 @@ class ContinuousFit:
     def _affected(self, structure: Structure) -> Variables:
         """The variables whose equations differ, with those that share a 2-cycle or a hidden cause with them."""
         old, new = self.structure, structure
-        changed = {j for j, parents in enumerate(new.parents) if parents != old.parents[j]}
+        changed = set(compress(count(), map(ne, old.parents, new.parents)))
         changed.update(j for pair in old.hidden ^ new.hidden for j in pair)
         changed.update([i for s in (old, new) for j in changed for i in s.parents[j] if j in s.parents[i]])
         if hidden := old.hidden | new.hidden:
@@ -151,7 +153,7 @@ class ContinuousFit:
 
     def _total_effects(self) -> Loops:
         moments, size = self.workshop.solver.moments, len(self.equations)
-        sites, features = moments.sites, moments.features
+        sites, features = self.workshop.solver.sites, moments.features
         matrix, filled = np.zeros((size, size, len(sites.weights))), np.eye(size, dtype=bool)
         matrix[filled] = 1.0
         columns = np.concatenate([equation.columns[:-1] for equation in self.equations.values()])

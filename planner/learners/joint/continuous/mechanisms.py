@@ -48,9 +48,17 @@ class Mechanisms:
     equations: Sequence[Equation]
     covariances: dict[Pair, float]
 
+    def edge_coefficients(self) -> dict[Pair, Floats]:
+        sources = self.moments.features.variable
+        return {
+            (parent, child): equation.coefficients[sources[equation.columns[:-1]] == parent]
+            for child, equation in enumerate(self.equations)
+            for parent in equation.parents
+        }
+
     def baseline_design(self, variable: int, conditions: Sequence[Condition]) -> Floats:
         """[condition, group or shift]: a well of an average batch."""
-        groups = self.moments.cells.group_columns.shape[1]
+        groups = self.moments.intercepts(variable).shape[1]
         shifts = [[reagent in c for reagent in self.moments.nuisances.shifts[variable]] for c in conditions]
         return np.hstack([np.full((len(conditions), groups), 1 / groups), np.array(shifts, dtype=float)])
 

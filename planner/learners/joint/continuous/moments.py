@@ -15,21 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Bools, Floats, Ints
-from planner.learners.joint.continuous.cells import Cells, evenly
+from planner.learners.joint.continuous.cells import Cells
 from planner.learners.joint.continuous.features import Features
 from planner.learners.joint.continuous.nuisances import Nuisances
 
 _CELLS_AT_UNIT_FLOOR = 50.0
-_CURVED_SITES = 768
 _NEGLIGIBLE = 1e-9
-
-
-class Sites(NamedTuple):
-    """Where the Jacobian is evaluated: each condition if responses are straight, else a sample of cells."""
-
-    weights: Floats
-    slopes: Floats
-    passed: Floats
 
 
 class Baseline(NamedTuple):
@@ -76,6 +67,11 @@ class Moments:
         self._patterns: dict[tuple[int, ...], list[Pattern]] = {}
         self._scatters: dict[bytes, Floats] = {}
 
+    def intercepts(self, variable: int) -> Floats:
+        """[well, intercept]"""
+        groups = self.cells.group_columns
+        return groups if self.nuisances.drifting[variable] else np.ones((len(groups), 1))
+
     def well_precision(self, variable: int | slice, sizes: Floats | Ints | float) -> Floats:
         """The weight of a well's mean, in cells."""
         return np.asarray(1 / (1 / sizes + self.nuisances.well_variance[variable]))
@@ -87,21 +83,6 @@ class Moments:
     @cached_property
     def baselines(self) -> list[Baseline]:
         return [self._baseline(j, reagents) for j, reagents in enumerate(self.nuisances.shifts)]
-
-    @cached_property
-    def sites(self) -> Sites:
-        cells = self.cells
-        counts = self.cell_counts + self.well_worth * (1 - 1 / np.bincount(cells.groups)[cells.groups])
-        if self.features.curved:
-            chosen = evenly(len(cells.rows), min(len(cells.rows), _CURVED_SITES))
-            wells, rows = cells.well_of_row[chosen], cells.rows[chosen]
-            weights = (counts / cells.kept)[wells]
-            weights *= counts.sum() / weights.sum()
-        else:
-            wells = np.unique(cells.condition_numbers, return_index=True)[1]
-            rows, weights = cells.means[wells], np.bincount(cells.condition_numbers, counts)
-        exposure = self.exposure.take(wells)
-        return Sites(weights, self.features.slopes(rows, exposure).T.copy(), exposure.passed.T.copy())
 
     def patterns(self, variables: tuple[int, ...]) -> list[Pattern]:
         if variables not in self._patterns:
@@ -164,7 +145,9 @@ class Moments:
         cells, exposure = self.cells, self.exposure
         precision = self.well_worth * self.well_precision(variable, cells.sizes)
         root_weights = np.sqrt(precision) / exposure.noise[:, variable] * (exposure.passed[:, variable] > 0)
-        design = np.column_stack([cells.group_columns, *map(cells.given, reagents)]) * root_weights[:, None]
+        design = (
+            np.column_stack([self.intercepts(variable), *map(cells.given, reagents)]) * root_weights[:, None]
+        )
         left, values, right = np.linalg.svd(design, full_matrices=False)
         kept = values > _NEGLIGIBLE * max(values[0], _NEGLIGIBLE)
         return Baseline(root_weights, left[:, kept], (right[kept].T / values[kept]) @ left[:, kept].T)

@@ -20,8 +20,8 @@ from planner.learners.joint.continuous.algebra import cholesky, invert_sites, so
 
 HIDDEN_PRIOR_VARIANCE = 0.16
 _LEAST_VARIANCE = 1e-6
-_CONVERGED = 0.004
-_MOST_STEPS = 40
+_CONVERGED = 0.01
+_STEERING_SITES = 256
 
 
 class Equations(NamedTuple):
@@ -161,9 +161,13 @@ def _loop_terms(eq: Equations, loops: Loops, x: Floats, gradient: Floats, hessia
     determinants = np.empty(sites)
     if not invert_sites(matrix, filled, determinants):
         return -np.inf
-    value = 0.0
+    # The Hessian only steers, so it makes do with the first few sites, which are in random order.
+    few, value, weight, steering = min(sites, _STEERING_SITES), 0.0, 0.0, 0.0
     for s in range(sites):
         value += loops.weights[s] * np.log(determinants[s])
+        weight += loops.weights[s]
+        steering += loops.weights[s] * (s < few)
+    boost = weight / max(steering, 1e-12)
 
     # through[slot[u], a] is the new total effect of variable a on the source of column u.
     slot, distinct = np.empty(count, np.int64), 0
@@ -192,12 +196,12 @@ def _loop_terms(eq: Equations, loops: Loops, x: Floats, gradient: Floats, hessia
             gradient[live[i]] -= total
         for f in range(e + 1):
             there, back = through[e, owner[firsts[f]]], through[f, owner[firsts[e]]]
-            for s in range(sites):
-                determinants[s] = loops.weights[s] * there[s] * back[s]
+            for s in range(few):
+                determinants[s] = boost * loops.weights[s] * there[s] * back[s]
             for i in range(firsts[e], firsts[e + 1]):
                 for j in range(firsts[f], min(i + 1, firsts[f + 1])):
                     total = 0.0
-                    for s in range(sites):
+                    for s in range(few):
                         total += determinants[s] * slopes[i, s] * slopes[j, s]
                     hessian[live[i], live[j]] += total
     return value
@@ -229,8 +233,8 @@ def _evaluate(
 
 
 @compiled
-def maximise(eq: Equations, loops: Loops, x: Floats, values: Floats, hessian: Floats) -> float:
-    """Move `x` to the maximum and return the log evidence there.
+def maximise(eq: Equations, loops: Loops, x: Floats, values: Floats, hessian: Floats, steps: int) -> float:
+    """Move `x` towards the maximum in at most `steps`, and return the log evidence there.
 
     `values` gets each variable's share apart from the determinants. Parameters are charged by a Laplace
     approximation, equation by equation, so that the charge does not depend on which others were refitted.
@@ -254,7 +258,7 @@ def maximise(eq: Equations, loops: Loops, x: Floats, values: Floats, hessian: Fl
     if not value > -np.inf:
         return -np.inf
     gain = np.inf
-    for _ in range(_MOST_STEPS):
+    for _ in range(steps):
         # Far from the maximum, Gauss-Newton (no coupling of slopes and noise) is the safer step.
         coupled, damping = gain < 20, 0.0
         for _ in range(30):

@@ -19,6 +19,9 @@ Action = tuple[str, int]
 LEAST_WELL_VARIANCE = 0.003
 TYPICAL_SHIFT = 2.0
 _MEDIAN_OF_SQUARES = 0.455
+_CHANCE = 3.3
+_NEGLIGIBLE_SHIFT = 0.1
+_SHARP_ERROR = 0.22
 
 
 class Inhibition(NamedTuple):
@@ -28,6 +31,10 @@ class Inhibition(NamedTuple):
     pin: float
     leak_spread: float
     pin_spread: float
+
+
+IDLE = Inhibition(1.0, 0.0, 0.3, 1.0)
+"""An inhibitor that has changed nothing so far: it failed, or its target has no children."""
 
 
 class Knockdown(NamedTuple):
@@ -59,6 +66,7 @@ class Exposure(NamedTuple):
 class Nuisances:
     """`shifts` lists the reagents that move each variable directly.
 
+    `drifting` variables get an intercept for each batch and block.
     `well_variance` is relative to each variable's noise in single cells. `tails` are the degrees of freedom
     of Student-t noise, if that fits better than Gaussian. `revision` counts the re-estimates so far.
     """
@@ -67,21 +75,33 @@ class Nuisances:
     knockdowns: dict[Action, Knockdown]
     shifts: tuple[tuple[str, ...], ...]
     well_variance: Floats
+    drifting: tuple[bool, ...]
     curved: bool = False
     tails: float | None = None
     revision: int = 0
 
     @classmethod
     def guessed(cls, cells: Cells, panel: Panel) -> Nuisances:
+        silent = _silent_reagents(cells)
         inhibitions = {
-            action: vague_inhibition(direction(panel, action[0]))
-            for action in actions(cells, panel, "activity")
+            (reagent, target): IDLE if reagent in silent else vague_inhibition(direction(panel, reagent))
+            for reagent, target in actions(cells, panel, "activity")
         }
         knockdowns = {
             action: _guess_knockdown(cells, panel, action) for action in actions(cells, panel, "abundance")
         }
         shifts = tuple((*declared, *unknown_reagents(panel)) for declared in declared_shifts(cells, panel))
-        return cls(inhibitions, knockdowns, shifts, np.full(len(shifts), _guess_well_variance(cells)))
+        return cls(
+            inhibitions,
+            knockdowns,
+            shifts,
+            np.full(len(shifts), _guess_well_variance(cells)),
+            (True,) * len(shifts),
+        )
+
+    def idle_targets(self) -> frozenset[int]:
+        working = {target for (_, target), inhibition in self.inhibitions.items() if inhibition != IDLE}
+        return frozenset(target for _, target in self.inhibitions) - working
 
     def exposure(self, conditions: Sequence[Condition]) -> Exposure:
         shape = len(conditions), len(self.shifts)
@@ -93,7 +113,7 @@ class Nuisances:
             active[:, k] = given
             leak[given, target] *= inhibition.leak
             pin[given, target] += inhibition.pin
-            inhibitors[given, target] += 1
+            inhibitors[given, target] += inhibition != IDLE
         for (reagent, target), knockdown in sorted(self.knockdowns.items(), key=lambda item: -item[1].passed):
             given = np.array([reagent in condition for condition in conditions])
             passed[given, target] *= knockdown.passed
@@ -128,6 +148,20 @@ def unknown_reagents(panel: Panel) -> list[str]:
 def replicate_scatter(cells: Cells) -> tuple[Floats, int]:
     """Well means less those of wells with the same condition and group."""
     return scatter(cells.means, cells.condition_numbers * (cells.groups.max() + 1) + cells.groups)
+
+
+def _silent_reagents(cells: Cells) -> set[str]:
+    """The reagents that moved nothing, in data that would have shown a typical effect."""
+    solver, first = np.linalg.pinv(cells.layout), cells.group_columns.shape[1]
+    recovered = np.diag(solver @ cells.layout)
+    if (freedom := len(cells.means) - round(recovered.sum())) < 4:
+        return set()
+    effects = solver @ cells.means
+    noise = np.sqrt(((cells.means - cells.layout @ effects) ** 2).sum(axis=0) / freedom)
+    errors = np.linalg.norm(solver, axis=1)[:, None] * noise
+    quiet = (np.abs(effects) < np.maximum(_CHANCE * errors, _NEGLIGIBLE_SHIFT)).all(axis=1)
+    sharp = (np.median(errors, axis=1) < _SHARP_ERROR) & (recovered > 0.99)
+    return {reagent for k, reagent in enumerate(cells.reagents, first) if quiet[k] and sharp[k]}
 
 
 def _guess_knockdown(cells: Cells, panel: Panel, action: Action) -> Knockdown:

@@ -5,12 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import orth
+from scipy.special import chdtrc
 
 from planner.arrays import Floats
 from planner.learners.joint.continuous.cells import Cells
 from planner.learners.joint.continuous.imputation import redraw
 from planner.learners.joint.continuous.mechanisms import Mechanisms
 from planner.learners.joint.continuous.nuisances import (
+    IDLE,
     LEAST_WELL_VARIANCE,
     Action,
     Inhibition,
@@ -22,14 +25,17 @@ from planner.learners.joint.continuous.nuisances import (
     unknown_reagents,
     vague_inhibition,
 )
-from planner.learners.joint.continuous.tails import tail_gain
+from planner.learners.joint.continuous.tails import Residuals
 from planner.records.panel import Panel
 
 _TARGET_EVIDENCE = 4.0
 _OFF_TARGET_EVIDENCE = 10.0
 _PARTIAL_EVIDENCE = 4.0
+_FAILURE_EVIDENCE = 2.5
+_DRIFT_ANYWHERE = 0.01
+_DRIFT_HERE = 0.005
 _PRIOR_REAGENTS = 1.5
-_TAILS = (3.0, 4.0, 6.0, 10.0)
+_TAILS = (3.0, 4.5, 8.0)
 _TAIL_GAIN_PER_CELL = 0.004
 _CELLS_FOR_TAILS = 10
 
@@ -44,6 +50,7 @@ def reestimated(model: Mechanisms, panel: Panel) -> Nuisances:
         shifts=shifts,
         # A newly found shift has inflated these residuals, so the variances wait a round.
         well_variance=nuisances.well_variance if _grew(nuisances.shifts, shifts) else _well_variances(model),
+        drifting=_drifting(model) if nuisances.revision == 0 else nuisances.drifting,
         tails=_tails(model) if nuisances.curved else None,
         revision=nuisances.revision + 1,
     )
@@ -75,6 +82,22 @@ def _well_residuals(model: Mechanisms, variable: int) -> Floats:
     equation = model.equations[variable]
     residuals = model.moments.adjusted_means(variable, equation.columns) @ equation.residual_weights
     return np.asarray(residuals / np.sqrt(equation.variance * model.moments.well_worth))
+
+
+def _drifting(model: Mechanisms) -> tuple[bool, ...]:
+    """Batches share an intercept only where nothing suggests that they differ, here or in the other variables."""
+    moments, cells = model.moments, model.moments.cells
+    drops, freedoms = np.zeros((2, len(model.equations)))
+    for j, (equation, baseline) in enumerate(zip(model.equations, moments.baselines, strict=True)):
+        shared = np.column_stack([np.ones(len(cells.sizes)), *map(cells.given, moments.nuisances.shifts[j])])
+        shared = shared * baseline.root_weights[:, None]
+        means = moments.weighted_means(j, equation.columns)
+        residuals, pooled = means @ equation.residual_weights, orth(shared)
+        explained = ((baseline.basis.T @ residuals) ** 2).sum() - ((pooled.T @ residuals) ** 2).sum()
+        drops[j], freedoms[j] = explained / equation.variance, baseline.basis.shape[1] - pooled.shape[1]
+    untestable = freedoms < cells.group_columns.shape[1] - 1
+    everywhere = cells.batch_spread.any() or chdtrc(max(freedoms.sum(), 1), drops.sum()) < _DRIFT_ANYWHERE
+    return tuple((untestable | everywhere | (chdtrc(np.maximum(freedoms, 1), drops) < _DRIFT_HERE)).tolist())
 
 
 def _well_variances(model: Mechanisms) -> Floats:
@@ -151,19 +174,23 @@ def _inhibitions(model: Mechanisms, panel: Panel) -> dict[Action, Inhibition]:
         np.array([vague.pin, vague.leak]),
         np.square([vague.pin_spread, vague.leak_spread]),
     )
+    # The log-likelihoods of a failed inhibitor and of a working one, whose pin and leak are integrated out.
+    failed = pull[:, 1] - 0.5 * precision[:, 1]
+    doubts = 1 / (precision + 1 / prior_variance)
+    combined = (pull + prior_centre / prior_variance) ** 2 * doubts - prior_centre**2 / prior_variance
+    worked = 0.5 * (combined + np.log(doubts / prior_variance)).sum(axis=1)
+    was_idle = np.array([own == IDLE for own in old.values()])
+    working = failed - worked < np.where(was_idle, -1.0, _FAILURE_EVIDENCE)
     centre, variance = prior_centre, prior_variance
     for _ in range(10):
         doubts = 1 / (precision + 1 / variance)
         estimates = (pull + centre / variance) * doubts
-        centre = (estimates.sum(axis=0) + 0.5 * prior_centre) / (len(old) + 0.5)
-        scatter = ((estimates - centre) ** 2 + doubts).sum(axis=0)
-        variance = (scatter + _PRIOR_REAGENTS * prior_variance) / (len(old) + _PRIOR_REAGENTS)
-    return {
-        action: Inhibition(float(np.clip(leak, 0, 1.2)), float(pin), float(leak_spread), float(pin_spread))
-        for action, (pin, leak), (pin_spread, leak_spread) in zip(
-            old, estimates * signs, np.sqrt(doubts), strict=True
-        )
-    }
+        centre = (estimates[working].sum(axis=0) + 0.5 * prior_centre) / (working.sum() + 0.5)
+        scatter = ((estimates - centre) ** 2 + doubts)[working].sum(axis=0)
+        variance = (scatter + _PRIOR_REAGENTS * prior_variance) / (working.sum() + _PRIOR_REAGENTS)
+    (pins, leaks), (pin_spreads, leak_spreads) = (estimates * signs).T, np.sqrt(doubts).T
+    fitted = np.column_stack([leaks.clip(0, 1.2), pins, leak_spreads, pin_spreads]).tolist()
+    return {action: Inhibition(*fitted[k]) if working[k] else IDLE for k, action in enumerate(old)}
 
 
 def _knockdown(model: Mechanisms, action: Action) -> Knockdown:
@@ -209,7 +236,10 @@ def _tails(model: Mechanisms) -> float | None:
     if np.median(moments.cells.kept) < _CELLS_FOR_TAILS:
         return None
     gains = [
-        [tail_gain(moments, j, e.columns, e.residual_weights, freedom) for j, e in enumerate(model.equations)]
+        [
+            Residuals(moments, j, e.columns, e.residual_weights, freedom).gain()
+            for j, e in enumerate(model.equations)
+        ]
         for freedom in _TAILS
     ]
     best = int(np.argmax(np.sum(gains, axis=1)))

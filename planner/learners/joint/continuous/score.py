@@ -12,9 +12,11 @@ import numpy as np
 from planner.learners.joint.continuous.cells import Cells
 from planner.learners.joint.continuous.fit import ContinuousFit, Workshop
 from planner.learners.joint.continuous.moments import Moments
-from planner.learners.joint.continuous.nuisances import Nuisances, declared_shifts, replicate_scatter
+from planner.learners.joint.continuous.nuisances import IDLE, Nuisances, declared_shifts, replicate_scatter
 from planner.learners.joint.continuous.reestimate import reestimated, reimputed
 from planner.learners.joint.continuous.screen import Screen
+from planner.learners.joint.continuous.mechanisms import Mechanisms
+from planner.learners.joint.continuous.sites import choose_sites
 from planner.learners.joint.continuous.solver import Solver
 from planner.learners.joint.score import Fit, Structure
 from planner.records.measurements import Measurements
@@ -22,15 +24,21 @@ from planner.records.panel import Panel
 
 _CURVE_EVIDENCE = 5.0
 _CURVE_EVIDENCE_EACH = 3.0
-_MOSTLY_LEAKS = 0.75
 
 
 class ContinuousScore:
-    def __init__(self, cells: Cells, nuisances: Nuisances, panel: Panel) -> None:
+    def __init__(
+        self, cells: Cells, nuisances: Nuisances, panel: Panel, earlier: Mechanisms | None = None
+    ) -> None:
         self.cells, self.nuisances, self.panel = cells, nuisances, panel
         moments = Moments(cells, nuisances, panel.effect_floor)
         planned = panel.assay.cells_per_well if panel.assay else None
-        self.workshop = Workshop(Solver(moments), Screen(moments), planned or int(np.median(cells.sizes)), {})
+        self.workshop = Workshop(
+            Solver(moments, choose_sites(moments, earlier.edge_coefficients() if earlier else {})),
+            Screen(moments),
+            planned or int(np.median(cells.sizes)),
+            {},
+        )
 
     @classmethod
     def of(cls, measurements: Measurements, panel: Panel) -> ContinuousScore:
@@ -58,7 +66,7 @@ class ContinuousScore:
         new = reestimated(model, self.panel)
         if old.revision >= 2 and _alike(old, new):
             return None
-        return ContinuousScore(reimputed(model), new, self.panel)
+        return ContinuousScore(reimputed(model), new, self.panel, model)
 
     def notes(self, fit: Fit) -> list[str]:
         cells, nuisances, names = self.cells, self.nuisances, self.cells.variables
@@ -98,7 +106,7 @@ class ContinuousScore:
             also = " also" if self.panel.reagents[reagent].targets else ""
             notes.append(f"{reagent}{also} acts directly on {', '.join(sorted(targets))}.")
         for (reagent, j), inhibition in self.nuisances.inhibitions.items():
-            if inhibition.leak > _MOSTLY_LEAKS and abs(inhibition.pin) < 0.5:
+            if inhibition == IDLE and any(j in parents for parents in structure.parents):
                 notes.append(f"{reagent} did not inhibit {names[j]}: its children follow it as before.")
         for (reagent, j), knockdown in self.nuisances.knockdowns.items():
             if knockdown.passed > 0 and structure.parents[j]:
@@ -125,7 +133,7 @@ class ContinuousScore:
 def _alike(old: Nuisances, new: Nuisances) -> bool:
     pairs = zip(old.knockdowns.values(), new.knockdowns.values(), strict=True)
     return (
-        (old.shifts, old.tails) == (new.shifts, new.tails)
+        (old.shifts, old.tails, old.idle_targets()) == (new.shifts, new.tails, new.idle_targets())
         and all(abs(before.passed - after.passed) < 0.2 for before, after in pairs)
         and bool(np.allclose(old.well_variance, new.well_variance, rtol=0.5, atol=0.05))
     )

@@ -40,6 +40,7 @@ class Screen:
         offsets = np.minimum(np.arange(widths.max()), widths[:, None] - 1)
         self._blocks: Ints = features.starts[:-1, None] + offsets
         self._families: dict[tuple[int, tuple[int, ...]], _Family] = {}
+        self._latest: tuple[Sequence[Equation], Floats] = (), np.empty(0)
         self._own_products: dict[int, Floats] = {}
         self.counts: Floats = np.array(
             [sum(p.counts[0] for p in moments.patterns((j,))) for j in range(len(widths))], dtype=float
@@ -83,10 +84,11 @@ class Screen:
 
     def _residual_products(self, equations: Sequence[Equation]) -> Floats:
         """[variable, column]: each column against each variable's residual."""
-        products = (self._family(j, equation).products for j, equation in enumerate(equations))
-        return np.array(
-            [p[:, -1] - p[:, :-1] @ e.coefficients for p, e in zip(products, equations, strict=True)]
-        )
+        if equations is not self._latest[0]:
+            families = (self._family(j, equation).products for j, equation in enumerate(equations))
+            rows = [p @ equation.residual_weights for p, equation in zip(families, equations, strict=True)]
+            self._latest = equations, np.array(rows)
+        return self._latest[1]
 
     def _district_scores(
         self, district: tuple[int, ...], equations: Sequence[Equation], covariances: dict[Pair, float]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,16 @@ import numpy as np
 from planner.arrays import Floats, Ints
 from planner.learners.joint.continuous.moments import Moments
 from planner.learners.joint.continuous.newton import Equations, Loops, maximise
-from planner.learners.joint.continuous.tails import tail_gain
+from planner.learners.joint.continuous.sites import Sites
+from planner.learners.joint.continuous.tails import Residuals
 from planner.learners.joint.score import Pair, Structure
 
 Variables = tuple[int, ...]
 _PRIOR_SQUARES = 0.1
+_MOST_STEPS = 25
+_REWEIGHTINGS = 5
+_IDLE_SURCHARGE = 2.0
+"""An edge out of a variable whose inhibitor changed nothing also claims that the inhibitor failed."""
 _NO_LOOPS = Loops(
     np.empty((0, 0, 0)), np.empty((0, 0), dtype=bool), np.empty(0), np.empty((0, 0)), np.empty((0, 0))
 )
@@ -39,7 +45,9 @@ class Equation(NamedTuple):
 
     @property
     def residual_weights(self) -> Floats:
-        return np.append(-self.coefficients, 1.0)
+        weights = -self.parameters
+        weights[-1] = 1.0
+        return weights
 
 
 class Block(NamedTuple):
@@ -57,14 +65,15 @@ class _District(NamedTuple):
 
 
 class Solver:
-    def __init__(self, moments: Moments) -> None:
-        self.moments = moments
+    def __init__(self, moments: Moments, sites: Sites) -> None:
+        self.moments, self.sites = moments, sites
+        self._idle = moments.nuisances.idle_targets()
         self._districts: dict[object, _District] = {}
         self._blocks: dict[object, Block] = {}
 
     @cached_property
     def _alone(self) -> Loops:
-        size, sites = len(self.moments.cells.variables), self.moments.sites
+        size, sites = len(self.moments.cells.variables), self.sites
         identity = np.eye(size, dtype=bool)
         return Loops(
             np.repeat(identity[:, :, None].astype(float), len(sites.weights), axis=2), identity, *sites
@@ -95,23 +104,31 @@ class Solver:
         starts = equations.starts.tolist()
         x = np.concatenate([*(self._start(structure, j, near) for j in order), np.zeros(len(pairs))])
         values, hessian = np.empty(len(order)), np.empty((len(x), len(x)))
-        evidence = maximise(
-            equations, rest or (self._alone if len(order) > 1 else _NO_LOOPS), x, values, hessian
-        )
-        fitted = {}
-        for a, j in enumerate(order):
+        loops, tails = rest or (self._alone if len(order) > 1 else _NO_LOOPS), self.moments.nuisances.tails
+
+        def equation(a: int) -> Equation:
             own = slice(starts[a], starts[a + 1])
-            fitted[j] = Equation(structure.parents[j], equations.columns[own], x[own], values.item(a))
-            if self.moments.nuisances.tails and evidence > -np.inf:
-                gain = tail_gain(
-                    self.moments,
-                    j,
-                    fitted[j].columns,
-                    fitted[j].residual_weights,
-                    self.moments.nuisances.tails,
-                )
-                fitted[j], evidence = fitted[j]._replace(evidence=fitted[j].evidence + gain), evidence + gain
-        return Block(fitted, dict(zip(pairs, x[starts[-1] :].tolist(), strict=True)), evidence), hessian
+            return Equation(structure.parents[order[a]], equations.columns[own], x[own], values.item(a))
+
+        def residuals(a: int, freedom: float) -> Residuals:
+            return Residuals(
+                self.moments, order[a], equation(a).columns, equation(a).residual_weights, freedom
+            )
+
+        rounds = 0 if not tails or loops is _NO_LOOPS or pairs else 2 if rest else _REWEIGHTINGS
+        for _ in range(rounds):
+            grams = equations.grams.copy()
+            for a, (start, stop) in enumerate(pairwise(starts)):
+                grams[0, start:stop, start:stop] += residuals(a, tails or 0.0).reweighting()
+            maximise(equations._replace(grams=grams), loops, x, values, hessian, 2)
+        evidence = maximise(equations, loops, x, values, hessian, 0 if rounds else _MOST_STEPS)
+        if evidence > -np.inf:
+            extras = [-_IDLE_SURCHARGE * len(self._idle.intersection(structure.parents[j])) for j in order]
+            if tails:
+                extras = [extra + residuals(a, tails).gain() for a, extra in enumerate(extras)]
+            values, evidence = values + extras, evidence + sum(extras)
+        covariances = dict(zip(pairs, x[starts[-1] :].tolist(), strict=True))
+        return Block({j: equation(a) for a, j in enumerate(order)}, covariances, evidence), hessian
 
     def _start(self, structure: Structure, variable: int, near: Mapping[int, Equation]) -> Floats:
         old, parents = near.get(variable), structure.parents[variable]

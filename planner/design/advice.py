@@ -1,0 +1,121 @@
+"""Where a campaign stands: descendants, breakers, and the cheapest experiment for each open question."""
+
+from __future__ import annotations
+
+import math
+
+import networkx as nx
+import numpy as np
+
+from planner.design.allocation import Menu
+from planner.design.loops import plan_loops, plausible_graph, usable_breakers
+from planner.design.questions import Question, Questions
+from planner.design.strategy import Situation
+from planner.learners.joint.posterior import Posterior
+from planner.quality.responses import reagent_responses
+from planner.records.advice import Advice, OpenQuestion
+from planner.records.condition import Condition
+from planner.records.network import Network
+from planner.records.panel import Panel
+
+_MOST_QUESTIONS = 40
+_LEAST_STAKE = 0.05
+_DECISIVE_NATS = 6.0
+_MOST_WELLS = 1000
+
+
+def advise(situation: Situation) -> Advice:
+    panel, network = situation.panel, situation.network
+    graph = network.to_networkx()
+    descendants = {}
+    for target in panel.variables:
+        if any(target in reagent.targets for reagent in panel.reagents.values()):
+            reached = set(graph[target]).union(*(nx.descendants(graph, child) for child in graph[target]))
+            descendants[target] = tuple(name for name in panel.variables if name in reached)
+    idle = idle_reagents(situation, network)
+    breakers = usable_breakers(plausible_graph(network), panel, idle)
+    if isinstance(network.model, Posterior):
+        questions = _priced_questions(network, network.model, idle)
+    else:
+        pairs = [(edge.source, edge.target) for edge in network.select("unoriented")]
+        texts = [Question(a, b, f"whether {a} acts on {b} or {b} on {a}") for a, b in pairs]
+        questions = [
+            OpenQuestion(q.source, q.target, q.text, buy=_target_to_buy(q, panel, idle)) for q in texts
+        ]
+    return Advice(descendants, breakers.breakers, breakers.reagents, breakers.unbreakable, tuple(questions))
+
+
+def idle_reagents(situation: Situation, network: Network) -> list[str]:
+    """The reagents that changed nothing although their targets have children, or should have moved themselves."""
+    responses, graph, idle = (
+        reagent_responses(situation.measurements, situation.panel),
+        network.to_networkx(),
+        [],
+    )
+    for name, changed, unchanged in zip(
+        responses.reagents, responses.changed, responses.unchanged, strict=True
+    ):
+        reagent = situation.panel.reagents[name]
+        moved = (
+            [c for t in reagent.targets for c in graph[t]]
+            if reagent.effect == "activity"
+            else reagent.targets
+        )
+        expected = [responses.variables.index(variable) for variable in moved]
+        if not changed.any() and (
+            unchanged[expected].all() if expected else not reagent.targets and unchanged.all()
+        ):
+            idle.append(name)
+    return sorted(idle)
+
+
+def _priced_questions(network: Network, posterior: Posterior, idle: list[str]) -> list[OpenQuestion]:
+    panel, questions = posterior.panel, Questions(network, posterior)
+    chosen: dict[frozenset[str], tuple[int, Question]] = {}
+    for number in np.argsort(-questions.stakes, kind="stable")[: 4 * _MOST_QUESTIONS].tolist():
+        if questions.stakes[number] >= _LEAST_STAKE and len(chosen) < _MOST_QUESTIONS:
+            question = questions.describe(number)
+            chosen.setdefault(frozenset((question.source, question.target)), (number, question))
+    if not chosen:
+        return []
+    shelf = [name for name in sorted(panel.reagents) if name not in idle]
+    loops = plan_loops(plausible_graph(network), panel, idle)
+    candidates: list[Condition] = [frozenset([name]) for name in shelf]
+    for ends in chosen:
+        candidates.append(
+            frozenset(name for name in shelf if ends.intersection(panel.reagents[name].targets))
+        )
+    menu = Menu(questions, panel, [*candidates, *loops.breaking, *loops.leaving_out])
+    priced = []
+    for number, question in chosen.values():
+        nats = menu.rates[:, number] / questions.decay[number]
+        wells = [
+            max(panel.design.min_replicates, math.ceil(_DECISIVE_NATS / max(rate, 1e-9))) for rate in nats
+        ]
+        # A well is never free, or the control would always win.
+        best = min(range(len(wells)), key=lambda k: wells[k] * (1 + panel.cost(menu.conditions[k])))
+        asked = OpenQuestion(
+            question.source, question.target, question.text, buy=_target_to_buy(question, panel, idle)
+        )
+        if (
+            wells[best] <= min(_MOST_WELLS, 3 * panel.budget.wells if panel.budget else _MOST_WELLS)
+            or not asked.buy
+        ):
+            condition, count = menu.conditions[best], min(wells[best], _MOST_WELLS)
+            asked = OpenQuestion(
+                question.source,
+                question.target,
+                question.text,
+                condition,
+                count,
+                count * panel.cost(condition),
+            )
+        priced.append(asked)
+    return priced
+
+
+def _target_to_buy(question: Question, panel: Panel, idle: list[str]) -> str | None:
+    """An end of the pair that no working reagent cuts."""
+    working = frozenset(name for name in panel.reagents if name not in idle)
+    covered = panel.targets(working, "activity", "abundance")
+    return next((end for end in (question.source, question.target) if end not in covered), None)

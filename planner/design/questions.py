@@ -1,0 +1,138 @@
+"""What is still open about a network, and what a well of each condition would tell of it.
+
+Two kinds of question are open: whether a rival structure is the true one, and whether an edge that the best
+structure lacks is there after all. Each has a stake, the errors to expect from it now. Wells bring
+information, the expected log-likelihood ratio, and the stake decays exponentially with it: quickly for a
+toss-up, slowly where the data already lean one way.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit, ndtr
+
+from planner.arrays import Floats
+from planner.learners.joint.knowledge import HIDDEN_SURCHARGE
+from planner.learners.joint.moves import Move
+from planner.learners.joint.posterior import Posterior
+from planner.learners.joint.rivals import Link, Rival
+from planner.records.condition import Condition
+from planner.records.network import Network
+
+_RIVALS_PER_VARIABLE = 3
+_WIDEST_MARGIN = 9.0
+_CAUTION = 1.4
+"""Margins come from fitted parameters and a finite search, so plans trust them less than verdicts do."""
+_HEDGE_STAKE = 0.3
+_RULING_OUT_STAKE = 0.01
+_OUT_OF_FOCUS = 0.02
+_TYPICAL_EFFECT = 1.5
+
+
+@dataclass(frozen=True)
+class Question:
+    """`source` and `target` name the pair most at stake."""
+
+    source: str
+    target: str
+    text: str
+
+
+class Questions:
+    """Rivals come first, then missing edges. `decay` is the share of a stake's logarithm that one nat removes."""
+
+    def __init__(self, network: Network, posterior: Posterior) -> None:
+        self.posterior, names = posterior, posterior.variables
+        self._focus = _focus(posterior)
+        weighed = [
+            (self._rival_stake(rival), rival) for rival in posterior.rivals if self._is_question(rival)
+        ]
+        weighed.sort(key=lambda item: -item[0])
+        self.rivals = [rival for _, rival in weighed[: _RIVALS_PER_VARIABLE * len(names)]]
+        margins = np.array([abs(self._margin(rival)) for rival in self.rivals])
+
+        edges = [[network.edge(a, b) if a != b else None for b in names] for a in names]
+        confidence = np.array([[edge.confidence if edge else 0.0 for edge in row] for row in edges])
+        open_edges = np.array(
+            [[edge is not None and edge.status == "unknown" for edge in row] for row in edges]
+        )
+        for a, b in posterior.best.structure.edges():
+            open_edges[a, b] = open_edges[b, a] = False
+        floor, (size, error, _) = posterior.panel.effect_floor, posterior.effects
+        open_edges &= np.isfinite(size + error)
+        self.missing = np.nonzero(open_edges)
+        size, error = np.abs(size[self.missing]), np.maximum(error[self.missing], 1e-6)
+        self._squared_effects = np.maximum(size**2 + error**2, (_TYPICAL_EFFECT * floor) ** 2)
+        odds = logit(confidence[self.missing].clip(1e-9, 0.5))
+        unseen = expit(odds) * ndtr((size - floor) / error) + _RULING_OUT_STAKE / len(names)
+
+        self.stakes: Floats = np.concatenate(
+            [[s for s, _ in weighed[: len(self.rivals)]], unseen * self._focus[self.missing]]
+        )
+        self.decay: Floats = 1 / (2.2 + 0.8 * np.concatenate([margins, np.minimum(-odds, 6.0)]))
+
+    def information(self, conditions: Sequence[Condition]) -> Floats:
+        """[condition, question]: the nats that one well is expected to give."""
+        best = self.posterior.best
+        between = (
+            best.divergences([rival.fit for rival in self.rivals], conditions).T if self.rivals else None
+        )
+        parts = [np.empty((len(conditions), 0)) if between is None else between]
+        if len(self._squared_effects):
+            parts.append(0.5 * best.precision_gains(conditions)[:, *self.missing] * self._squared_effects)
+        return np.asarray(np.nan_to_num(np.hstack(parts), posinf=1e3).clip(0, 1e3))
+
+    def describe(self, number: int) -> Question:
+        names, best = self.posterior.variables, self.posterior.best.structure
+        if number >= len(self.rivals):
+            a, b = (names[ends[number - len(self.rivals)]] for ends in self.missing)
+            return Question(a, b, f"whether {a} acts on {b}")
+        rival = self.rivals[number]
+        pair = max(rival.move.pairs, key=lambda pair: (self._focus[pair], any(Link.of(best, pair))))
+        ours, theirs = Link.of(best, pair), Link.of(rival.fit.structure, pair)
+        a, b = (names[j] for j in (pair if ours.forward != theirs.forward else pair[::-1]))
+        if ours.hidden != theirs.hidden:
+            text = f"whether {a} and {b} share a hidden cause"
+        elif ours.forward != theirs.forward and ours.backward != theirs.backward:
+            text = f"whether {a} acts on {b} or {b} on {a}"
+        else:
+            text = f"whether {a} acts on {b}"
+        return Question(a, b, text)
+
+    def _is_question(self, rival: Rival) -> bool:
+        """An added edge is fitted to noise, so it is asked about as a missing edge, unless it closes a 2-cycle."""
+        move, parents = rival.move, self.posterior.best.structure.parents
+        if len(move.edges) == 1 and not move.hidden:
+            ((a, b),) = move.edges
+            if a not in parents[b] and b not in parents[a]:
+                return False
+        return self._margin(rival) < _WIDEST_MARGIN
+
+    def _is_hedge(self, move: Move) -> bool:
+        return len(move.edges) == len(move.hidden) == len(
+            move.pairs
+        ) == 1 and not self.posterior.best.structure.hidden.issuperset(move.hidden)
+
+    def _margin(self, rival: Rival) -> float:
+        return rival.margin - HIDDEN_SURCHARGE * self._is_hedge(rival.move)
+
+    def _rival_stake(self, rival: Rival) -> float:
+        pairs = sum(max(self._focus[pair], self._focus[pair[::-1]]) for pair in rival.move.pairs)
+        weight = _HEDGE_STAKE if self._is_hedge(rival.move) else 1.0
+        return float(weight * pairs * expit(-abs(self._margin(rival)) / _CAUTION))
+
+
+def _focus(posterior: Posterior) -> Floats:
+    """[source, target]: how much each pair matters to the user."""
+    position, focus = {name: j for j, name in enumerate(posterior.variables)}, posterior.panel.design.focus
+    weights = np.full((len(position), len(position)), _OUT_OF_FOCUS if focus else 1.0)
+    for item in focus:
+        ends = [position[name] for name in ([item] if isinstance(item, str) else item) if name in position]
+        if isinstance(item, str):
+            weights[ends] = weights[:, ends] = 1.0
+        elif len(ends) == 2:
+            weights[ends, ends[::-1]] = 1.0
+    return weights
