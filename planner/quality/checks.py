@@ -43,7 +43,7 @@ def check(measurements: Measurements, panel: Panel) -> tuple[Finding, ...]:
     return (
         *findings,
         *inert_reagents(responses, measurements, panel),
-        *sweeping_reagents(responses),
+        *sweeping_reagents(responses, discrete=measurements.states is not None),
         *confounded_conditions(measurements),
     )
 

@@ -17,7 +17,7 @@ from planner.records.panel import Panel
 from planner.stats.well_means import features_of
 
 _FEWEST_CELLS = 5
-_MOST_CELLS = 500
+_MOST_CELLS = 1000
 
 
 def loosens_target(scaled: Measurements, panel: Panel, reagent: str, level: float) -> bool:

@@ -1,8 +1,8 @@
 """Wells that failed outright: no stain, no live cells, or a bubble. This needs no replicate.
 
-Such a well is faint, or bright, in nearly every variable at once; with discrete readouts, nearly every
-variable has all its cells in one state. A reagent can do that too, so the well is set aside only if each of
-its reagents has left some other well looking ordinary.
+Such a well is faint, or bright, in nearly every variable at once. A reagent can do that too, so the well is
+set aside only on a second sign (its cells have stopped varying, it is off the scale, or its replicates are
+ordinary) and only if each of its reagents has left some other well looking ordinary.
 """
 
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from itertools import compress
 
 import numpy as np
 
-from planner.arrays import Bools
+from planner.arrays import Bools, Floats
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements
 from planner.stats.well_means import SD_PER_MAD, WellMeans, quantile
@@ -19,38 +19,51 @@ _NEARLY_ALL = 0.8
 _FEWEST_VARIABLES = 5
 _FEWEST_PEERS = 5
 _FEWEST_CELLS = 5
+# In standard deviations of all the batch's readings.
+_OFF_LEVEL = 1.2
+_OFF_SCALE = 4.0
+# The share of the usual variance between cells that a flat well keeps.
+_FLAT = 0.15
 
 
 def failed_wells(wells: WellMeans, measurements: Measurements) -> Iterator[Finding]:
-    odd = _off_level(wells) if measurements.states is None else _uniform(wells)
-    odd &= np.bincount(wells.groups)[wells.groups] >= _FEWEST_PEERS
+    flat = _flat(wells)
+    if measurements.states is None:
+        level = _level(wells, flat)
+        odd, blatant = level > 0, flat | (level > _OFF_SCALE)
+    else:
+        odd = blatant = flat
+    odd = odd & (np.bincount(wells.groups)[wells.groups] >= _FEWEST_PEERS)
     ordinary = {well.condition for well in compress(measurements.wells, ~odd)}
     harmless = frozenset[str]().union(*ordinary)
     for index in np.flatnonzero(odd):
         well, replicates = measurements.wells[index], odd[wells.sets == wells.sets[index]]
         if len(replicates) > 1 and replicates.all():
             continue
-        certain = well.condition <= harmless if well.condition else well.condition in ordinary
-        advice = "It seems to have failed." if certain else "Its condition may be the cause: repeat it."
+        unexplained = well.condition <= harmless if well.condition else well.condition in ordinary
+        contradicted = len(replicates) > 1 and wells.cells[index].max() >= _FEWEST_CELLS
+        certain = bool(unexplained and (blatant[index] or contradicted))
+        advice = "It seems to have failed." if certain else "Repeat it, to tell a failure from an effect."
         message = f"{well.sample} is unlike the rest of its batch in nearly every variable. {advice}"
         yield Finding("failed-well", message, (well.sample,), set_aside=certain)
 
 
-def _off_level(wells: WellMeans) -> Bools:
-    spread = np.sqrt(wells.robust_spread**2 + wells.cell_variance.mean(axis=0))
-    scores = (wells.means - wells.group_medians) / np.where(spread > 0, spread, np.nan)
-    read, level = np.isfinite(scores).sum(axis=1), quantile(scores.T, 0.5)
-    agreeing = (scores * np.sign(level)[:, None] > 0.75).sum(axis=1)
-    usual = SD_PER_MAD * quantile(np.abs(level)[:, None], 0.5)[0]
+def _flat(wells: WellMeans) -> Bools:
+    """The wells whose cells hardly differ, in nearly every variable in which those of other wells do."""
+    scatter = np.add.reduceat(np.where(wells.seen, wells.cell_scatter, np.nan), wells.first_features, axis=1)
+    usual = quantile(scatter, 0.5)
+    needed = max(_NEARLY_ALL * np.sum(usual > 0), _FEWEST_VARIABLES)
     return np.asarray(
-        (agreeing >= np.maximum(_NEARLY_ALL * read, _FEWEST_VARIABLES))
-        & (np.abs(level) > max(1.3, 4 * usual))
+        ((scatter < _FLAT * usual).sum(axis=1) >= needed) & (wells.cells.max(axis=1) >= _FEWEST_CELLS)
     )
 
 
-def _uniform(wells: WellMeans) -> Bools:
-    fullest = np.fmax.reduceat(wells.means, wells.first_features, axis=1)
-    mixed = quantile(fullest, 0.5) < 0.9
-    uniform = (fullest[:, mixed] > 0.97).sum(axis=1)
-    enough = wells.cells.max(axis=1) >= _FEWEST_CELLS
-    return np.asarray(enough & (uniform >= max(_NEARLY_ALL * mixed.sum(), _FEWEST_VARIABLES)))
+def _level(wells: WellMeans, flat: Bools) -> Floats:
+    """How far each well is to one side in nearly every variable, or 0 if no further than wells here go."""
+    spread = np.sqrt(wells.robust_spread**2 + wells.cell_variance.mean(axis=0))
+    scores = (wells.means - wells.group_medians) / np.where(spread > 0, spread, np.nan)
+    level = quantile(scores.T, 0.5)
+    agreeing = (scores * np.sign(level)[:, None] > np.where(flat, 0.5, _OFF_LEVEL)[:, None]).sum(axis=1)
+    needed = np.maximum(_NEARLY_ALL * np.isfinite(scores).sum(axis=1), _FEWEST_VARIABLES)
+    usual = SD_PER_MAD * quantile(np.abs(level)[:, None], 0.5)[0]
+    return np.where((agreeing >= needed) & (flat | (np.abs(level) > 3.5 * usual)), np.abs(level), 0.0)

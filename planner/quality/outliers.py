@@ -23,6 +23,7 @@ from planner.stats.well_means import WellMeans, quantile
 _STRAY_ODDS = 7.0
 _SWAP_ODDS = 2.0
 _UNREPLICATED_SWAP_ODDS = 5.0
+_FURTHER_ODDS_TO_SET_ASIDE = 3.0
 _AS_LIKELY = 3.0
 # No single variable convicts a well: real readings have heavy tails.
 _MOST_FROM_ONE_FEATURE = 6.0
@@ -67,7 +68,10 @@ def _worst_fault(
     stray = by_feature.sum(axis=1)
     replicated = np.bincount(wells.sets)[wells.sets] > 1
     if swaps := _swaps(discord, wells, holds, stray, replicated):
-        return _swap_finding(swaps, records)
+        best = next(iter(swaps))
+        # A bulk reading, unless two replicates vouch against it, may just be biology that does not add up.
+        sure = all(wells.cells[w].max() > 1 or np.sum(wells.sets == wells.sets[w]) > 2 for w in best)
+        return _swap_finding(list(swaps), records, sure and swaps[best] > _FURTHER_ODDS_TO_SET_ASIDE)
 
     odds = np.minimum(by_feature, _MOST_FROM_ONE_FEATURE).sum(axis=1)
     for well in np.argsort(-stray)[:_SUSPECTS]:
@@ -86,8 +90,8 @@ def _worst_fault(
 
 def _swaps(
     discord: Discord, wells: WellMeans, holds: Bools, stray: Floats, replicated: Bools
-) -> list[tuple[int, int]]:
-    """The most convincing swap, then those that explain the same nearly as well; empty if none convinces."""
+) -> dict[tuple[int, int], float]:
+    """The best swap if it convinces, then its close rivals, each with its odds beyond those needed."""
     predictable = replicated | (holds.any(axis=1) & ~(holds & (holds.sum(axis=0) < 3)).any(axis=1))
     excess: dict[tuple[int, int], float] = {}
     for well in np.argsort(-stray)[:_SUSPECTS].tolist():
@@ -104,18 +108,18 @@ def _swaps(
             excess[min(well, other), max(well, other)] = amount
     ranked = sorted(excess, key=excess.__getitem__, reverse=True)
     if not ranked or excess[ranked[0]] <= 0:
-        return []
-    return [pair for pair in ranked if excess[pair] > excess[ranked[0]] - _AS_LIKELY][:3]
+        return {}
+    return {pair: excess[pair] for pair in ranked[:3] if excess[pair] > excess[ranked[0]] - _AS_LIKELY}
 
 
-def _swap_finding(swaps: list[tuple[int, int]], records: Sequence[Well]) -> Finding:
+def _swap_finding(swaps: list[tuple[int, int]], records: Sequence[Well], sure: bool) -> Finding:
     def named(pair: tuple[int, int]) -> str:
         return " and ".join(f"{records[w].sample} ({condition_name(records[w].condition)})" for w in pair)
 
     rivals = "".join(f", or else {named(pair)}" for pair in swaps[1:])
     samples = tuple(records[well].sample for well in sorted({well for pair in swaps for well in pair}))
     message = f"{named(swaps[0])} look swapped{rivals}. Check the plate map, and correct them if so."
-    return Finding("swapped-wells", message, samples, set_aside=True)
+    return Finding("swapped-wells", message, samples, set_aside=sure)
 
 
 def _stray_variables(wells: WellMeans, well: int, mates: Ints) -> list[int]:

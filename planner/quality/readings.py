@@ -79,9 +79,9 @@ def clipped_channels(measurements: Measurements, panel: Panel) -> Iterator[Findi
             for chosen, set_aside in ((lost, True), (hit & ~lost, False)):
                 if samples := tuple(well.sample for well in compress(wells, chosen)):
                     message = (
-                        f"In {listing(samples)}, {piled[chosen].sum() / sizes[chosen].sum():.0%} of the "
-                        f"readings of {name} sit at its {end} value, {extreme[column]:g}, which hides part "
-                        "of its response. Check the detector's range and the staining."
+                        f"{name} is at its {end} value, {extreme[column]:g}, in {piled[chosen].sum():,} of the "
+                        f"{sizes[chosen].sum():,} readings of {listing(samples, 3)}, which hides part of its "
+                        "response. Check the detector's range and the staining."
                     )
                     yield Finding(check, message, samples, (name,), set_aside=set_aside)
 

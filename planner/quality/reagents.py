@@ -15,7 +15,7 @@ from planner.records.panel import Panel
 from planner.records.wording import listing
 
 # A working reagent is expected to move something by this much: standard deviations, or a state's share.
-_CLEAR_EFFECT = {"continuous": 0.9, "discrete": 0.15}
+_CLEAR_EFFECT = {"continuous": 0.9, "discrete": 0.12}
 _SIGN_OF_LIFE = 0.03
 _FEWEST_VARIABLES = 6
 
@@ -43,11 +43,14 @@ def inert_reagents(responses: Responses, scaled: Measurements, panel: Panel) -> 
         yield Finding("no-effect", f"{name} {seen}. {advice}", reagents=(name,))
 
 
-def sweeping_reagents(responses: Responses) -> Iterator[Finding]:
-    """Reagents that moved nearly every variable, as a toxic one does."""
-    for name, changed, size in zip(responses.reagents, responses.changed, responses.size, strict=True):
-        measured = np.isfinite(size).sum()
-        if measured >= _FEWEST_VARIABLES and changed.sum() >= 0.9 * measured:
+def sweeping_reagents(responses: Responses, discrete: bool) -> Iterator[Finding]:
+    """Reagents that moved nearly every variable one way, or all where the others move few, as toxins do."""
+    counts = responses.changed.sum(axis=1)
+    for row, (name, changed) in enumerate(zip(responses.reagents, responses.changed, strict=True)):
+        measured, rising = np.isfinite(responses.size[row]).sum(), np.sum(responses.size[row][changed] > 0)
+        one_way = not discrete and max(rising, changed.sum() - rising) >= 0.9 * measured
+        alone = changed.sum() == measured and np.delete(counts, row).max(initial=0) < 0.8 * measured
+        if measured >= _FEWEST_VARIABLES and (one_way or alone):
             yield Finding(
                 "moves-everything",
                 f"{name} moved {changed.sum()} of {measured} variables. Unless its target lies upstream of "
@@ -66,8 +69,8 @@ def confounded_conditions(measurements: Measurements) -> Iterator[Finding]:
     if apart := [condition for condition in conditions if condition not in linked]:
         yield Finding(
             "confounded-with-batch",
-            f"No batch or block links {listing([*map(condition_name, apart)])} to {condition_name(anchor)}, so "
-            "a shift there cannot be told from a difference between days or donors. "
+            f"No batch or block links {listing([*map(condition_name, apart)])} to {condition_name(anchor)}, "
+            "so a shift there cannot be told from a difference between days or donors. "
             "Put controls in every batch and block.",
             samples=tuple(well.sample for well in measurements.wells if well.condition not in linked),
             reagents=tuple(sorted(CONTROL.union(*apart))),

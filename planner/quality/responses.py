@@ -24,7 +24,7 @@ from planner.stats.well_means import WellMeans
 if TYPE_CHECKING:
     import pandas as pd
 
-_FALSE_DISCOVERY_RATE = 0.01
+_FALSE_DISCOVERY_RATE = 0.02
 # `min_effect` is per standard deviation of the source, and a reagent moves its target by about two.
 _REAGENT_STRENGTH = 2.0
 

@@ -81,7 +81,9 @@ class Discord:
         """For each of `others`, the log odds that it changed places with `well`."""
         step = (self.means[others] - self.means[well])[:, None, :]
         pull = self._pull[:, well] - self._pull[:, others].transpose(1, 0, 2)
-        stiffness = self._diagonal[:, [well]] + self._diagonal[:, others] - 2 * self.precision[:, well, others]
+        stiffness = (
+            self._diagonal[:, [well]] + self._diagonal[:, others] - 2 * self.precision[:, well, others]
+        )
         squares = self._squares + step * (2 * pull + step * stiffness.T[:, :, None])
         return np.asarray(self._gain(self._log_likelihoods(squares)).sum(axis=1))
 

@@ -44,11 +44,13 @@ class WellMeans:
 
     A feature is a continuous variable, or the share of cells in one state of a discrete one; `variable`
     numbers its variable. Wells with the same number in `sets` are replicates, and wells with the same number
-    in `groups` are comparable.
+    in `groups` are comparable. `cell_scatter` is the variance among a well's own cells, and `cell_variance`
+    the same drawn towards that of all wells.
     """
 
     means: Floats
     cells: Floats
+    cell_scatter: Floats
     cell_variance: Floats
     cell_correlation: Floats
     variable: Ints
@@ -85,6 +87,7 @@ class WellMeans:
         return cls(
             np.where(cells > 0, means, np.nan),
             cells,
+            _ratio(squares, df),
             (squares + _PRIOR_CELLS * pooled) / (df + _PRIOR_CELLS),
             _correlation(rows[::step] * np.sqrt(counted[::step]), df.max(axis=1).sum() / step),
             variable,
@@ -93,7 +96,7 @@ class WellMeans:
         )
 
     def take(self, wells: Ints) -> WellMeans:
-        tables = self.means[wells], self.cells[wells], self.cell_variance[wells]
+        tables = self.means[wells], self.cells[wells], self.cell_scatter[wells], self.cell_variance[wells]
         return WellMeans(*tables, self.cell_correlation, self.variable, self.sets[wells], self.groups[wells])
 
     @cached_property
@@ -162,11 +165,12 @@ class WellMeans:
         )
 
     def _unmoved_variance(self, features: Bools, sampling: Floats, unit: Floats) -> float:
-        """The offsets' variance over the cells', if at least a quarter of all differences are noise."""
-        order = np.argsort(self.groups, kind="stable")
-        first, second = order[:-1], order[1:]
-        neighbours = self.groups[first] == self.groups[second]
-        halved = (self.means[first] - self.means[second])[neighbours][:, features] ** 2 / 2 / unit[features]
+        """The offsets' variance over the cells', if a quarter of the gaps to the typical well are noise."""
+        scores = self.means[:, features] / np.sqrt(unit[features])
+        oddness = np.abs(self.means - self.group_medians)[:, features] / np.sqrt(unit[features])
+        order = np.lexsort((np.nan_to_num(oddness, nan=1.0).sum(axis=1), self.groups))
+        typical = order[np.searchsorted(self.groups[order], self.groups)]
+        halved = (scores - scores[typical])[typical != np.arange(len(scores))] ** 2 / 2
         if not np.isfinite(halved).any():
             return 0.0
         total = np.nanquantile(halved, 0.25) / _LOWER_QUARTILE_OF_CHI_SQUARE
