@@ -109,11 +109,15 @@ def test_random_worlds_have_loops_that_settle_and_a_reagent_on_each(family):
         assert nx.is_directed_acyclic_graph(graph)
 
 
-def test_a_graph_file_keeps_its_signs_and_loses_its_self_loops(tmp_path):
+def test_a_graph_file_loses_its_self_loops(tmp_path):
     (tmp_path / "net.sif").write_text("a\t-1\tb\nb\t1\tc\nc\t1\tc\n")
-    world = build_world(networks.from_file(tmp_path / "net.sif"))
-    signs = pd.DataFrame(np.sign(world.lab.system.weights), *[list(world.truth.variables)] * 2).stack()
-    assert signs[signs != 0].to_dict() == {("a", "b"): -1, ("b", "c"): 1}
+    assert sorted(networks.from_file(tmp_path / "net.sif").edges) == [("a", "b"), ("b", "c")]
+
+
+def test_edges_keep_the_signs_that_they_state():
+    graph = nx.DiGraph([("a", "b", {"sign": -1}), ("b", "c", {"sign": 1})])
+    for seed in range(8):
+        assert list(np.sign(np.diag(build_world(graph, seed=seed).lab.system.weights, 1))) == [-1, 1]
 
 
 @pytest.mark.parametrize(
