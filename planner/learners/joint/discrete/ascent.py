@@ -32,11 +32,11 @@ class Point(NamedTuple):
 
 def ascend(
     likelihood: Likelihood, exponents: Floats, start: Floats, row_of: Ints, cells: Floats, hopeless: float
-) -> Point:
+) -> tuple[Point, float]:
     """Maximise the log likelihood plus `exponents` times the log of the tables.
 
     `cells` says, for each entry, about how many cells inform its row. The ascent gives up once it is clear
-    that it will end below `hopeless`.
+    that it will end below `hopeless`, and then also returns about how much it might still have gained.
     """
 
     def evaluate(unscaled: Floats) -> Point:
@@ -51,8 +51,10 @@ def ascend(
         if step is None:
             step = _direction(at.gradient, history, 1 / (cells * at.shares))
             promised = float(step @ at.gradient)
-            if promised < _CONVERGED or at.value + 3 * promised + 3 < hopeless:
+            if promised < _CONVERGED:
                 break
+            if at.value + 2 * promised + 3 < hopeless:
+                return at, 2 * promised + 3
             step *= min(1.0, _LONGEST_STEP / np.abs(step).max())
         trial = evaluate(at.shares * np.exp(step))
         if trial.value > at.value:
@@ -64,7 +66,7 @@ def ascend(
             break
         else:
             step = 0.3 * step
-    return at
+    return at, 0.0
 
 
 def _direction(gradient: Floats, history: deque[tuple[Floats, Floats, float]], scale: Floats) -> Floats:

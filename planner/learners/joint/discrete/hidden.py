@@ -8,6 +8,7 @@ that the data can identify: the covariance that it adds is a matrix of low rank.
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from scipy.special import xlogy
 from planner.arrays import Floats, Ints
 from planner.compiled import compiled
 from planner.learners.joint.discrete.tables import Parents, Tables, log_evidence, normalised
+from planner.learners.joint.score import Pair
 
 Family = tuple[int, Parents]
 _MOST_ROUNDS = 300
@@ -27,7 +29,7 @@ _HOPELESS = -15.0
 
 @dataclass(frozen=True, eq=False)
 class HiddenCause:
-    """`given` is, for each family, [row, state, state of the cause]; it is empty if the gain is only a bound."""
+    """`given` has a [row, state, state of the cause] for each family, or none if the gain is only a bound."""
 
     families: tuple[Family, Family]
     gain: float
@@ -74,6 +76,22 @@ class HiddenCause:
         first, second = (g.reshape(-1, len(self.shares))[e] for g, e in zip(self.given, entries, strict=True))
         ratios: Floats = (first * second) @ self.shares / (first @ self.shares) / (second @ self.shares)
         return np.log(ratios)
+
+
+def joint_gain(gains: Mapping[Pair, float], ancestors: Sequence[int]) -> float:
+    """The gain of several causes, leaving out those that might count some dependence twice.
+
+    Gains add up if the pairs form a forest in which no variable is tied to two of its ancestors.
+    """
+    total, tied, tree = 0.0, set[int](), list(range(len(ancestors)))
+    for a, b in sorted(gains, key=lambda pair: (-gains[pair], pair)):
+        later = {j for j, other in ((a, b), (b, a)) if ancestors[j] >> other & 1}
+        if tree[a] == tree[b] or later & tied:
+            total += min(gains[a, b], 0.0)
+        else:
+            total, tied = total + gains[a, b], tied | later
+            tree = [tree[a] if own == tree[b] else own for own in tree]
+    return total
 
 
 def _entries(tables: Tables, families: tuple[Family, Family], regimes: int) -> list[Ints]:

@@ -29,6 +29,17 @@ class SmallLoop(NamedTuple):
     blocks: Blocks
 
 
+class Peak(NamedTuple):
+    """`evidence` is the log probability of the loops' cells given the counted ones.
+
+    If the fit was left unfinished it is a guess, and the truth lies below `ceiling`.
+    """
+
+    evidence: float
+    ceiling: float
+    posteriors: dict[int, Floats]
+
+
 def offsets_of(tables: Mapping[int, Floats]) -> dict[int, int]:
     """Where each table starts when they are laid end to end."""
     return dict(zip(tables, accumulate((table.size for table in tables.values()), initial=0), strict=False))
@@ -64,11 +75,8 @@ class Laplace:
         ]
         self.log_volume = self._log_beta(self.exponents)
 
-    def fit(self, scheme: Scheme, to_beat: float) -> tuple[float, dict[int, Floats]]:
-        """The log probability of the loops' cells given the counted ones, and the tables' posteriors.
-
-        A fit that cannot reach `to_beat` is left unfinished.
-        """
+    def fit(self, scheme: Scheme, to_beat: float, guesses: Mapping[int, Floats]) -> Peak:
+        """Start from the tables in `guesses`, and give up if `to_beat` is out of reach."""
 
         def likelihood(shares: Floats, slope: Floats | None = None) -> float:
             joints = (loop.solve(scheme, shares, self.tolerance, slope) for loop in self.equations)
@@ -78,6 +86,8 @@ class Laplace:
 
         informed, pooled, for_averages = self._information(scheme)
         cells, start = self._row_totals(informed), informed + pooled
+        for j, table in guesses.items() if scheme != "local" else ():
+            start[self.offsets[j] :][: table.size] = table.ravel()
         shares = start / self._row_totals(start)
 
         def occam(shares: Floats) -> float:
@@ -86,17 +96,20 @@ class Laplace:
             return width - for_averages - self.log_volume
 
         if scheme == "local":
-            value = likelihood(shares) + float(self.exponents @ np.log(shares))
+            value, untapped = likelihood(shares) + float(self.exponents @ np.log(shares)), 0.0
         else:
             curvature = cells + 0.3 * self._row_totals(pooled)
             hopeless = to_beat - occam(shares)
-            value, shares, _ = ascend(likelihood, self.exponents, shares, self.row_of, curvature, hopeless)
+            (value, shares, _), untapped = ascend(
+                likelihood, self.exponents, shares, self.row_of, curvature, hopeless
+            )
         flat = cells * shares
         posteriors = {j: flat[self.offsets[j] :][: t.size].reshape(t.shape) for j, t in self.counted.items()}
-        return value + occam(shares), posteriors
+        evidence = value + occam(shares)
+        return Peak(evidence + untapped / 3, evidence + untapped, posteriors)
 
     def _information(self, scheme: Scheme) -> tuple[Floats, Floats, float]:
-        """Counts that inform each row, those that inform only averages of rows, and the latter's Occam charge."""
+        """The counts that inform each row, those that inform only averages, and the Occam charge on these."""
         informed, worth = dict(self.counted), _WORTH_FOR_CONTRASTS[scheme]
         pooled, stale = {j: 0 * table for j, table in informed.items()}, dict[int, set[int]]()
         for j, order, counts in self.live:

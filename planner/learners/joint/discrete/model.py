@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,7 +12,7 @@ import numpy as np
 from planner.arrays import Floats
 from planner.learners.joint.discrete.cells import Cells
 from planner.learners.joint.discrete.components import Component, Components
-from planner.learners.joint.discrete.hidden import Family, HiddenCause
+from planner.learners.joint.discrete.hidden import Family, HiddenCause, joint_gain
 from planner.learners.joint.discrete.nuisances import Nuisances
 from planner.learners.joint.discrete.prediction import Predictor
 from planner.learners.joint.discrete.readings import Readings
@@ -21,6 +22,7 @@ from planner.learners.joint.score import Pair, Structure
 
 _OPTIMISM = 2.0
 _UNLIKELY = -20.0
+_FAR_BELOW = 22.0
 
 
 class Model:
@@ -72,6 +74,13 @@ class Model:
             self._causes[one, other, regimes] = HiddenCause.fit(self.tables, (one, other), regimes)
         return self._causes[one, other, regimes]
 
+    def hidden_gain(self, structure: Structure, reach: list[int], live: dict[int, int]) -> float:
+        if not structure.hidden:
+            return 0.0
+        return joint_gain(
+            {pair: self.hidden_cause(structure, pair, live).gain for pair in structure.hidden}, reach
+        )
+
     @cached_property
     def _cut_regimes(self) -> list[int]:
         cut = (self.tables.pins != NATURAL) | self.tables.clamped
@@ -89,16 +98,35 @@ class Fitted:
     counted: float
 
     @classmethod
-    def of(cls, model: Model, structure: Structure) -> Self:
+    def of(cls, model: Model, structure: Structure, near: Fitted | None = None) -> Self:
+        """The evidence is only approximate if it lies far below that of `near`."""
         parents, reach = structure.parents, ancestors(structure.parents)
-        loops = (model.components.fit(loop, tuple(parents[j] for j in loop)) for loop in loops_among(reach))
-        return cls(
-            model, structure, reach, tuple(loops), sum(map(model.counted, range(len(parents)), parents))
-        )
+        counted = sum(map(model.counted, range(len(parents)), parents))
+        keys = [(members, tuple(parents[j] for j in members)) for members in loops_among(reach)]
+        known, shortfall = model.components.fitted, -math.inf
+        if near is not None:
+            shortfall = near.evidence - _FAR_BELOW - counted - model.hidden_gain(structure, reach, near.live)
+        loops = []
+        for key in sorted(
+            keys, key=lambda key: (key not in known or known[key].ceiling > -math.inf, len(key[0]))
+        ):
+            plain = sum(map(model.counted, *key))
+            floor = shortfall + plain if len(loops) == len(keys) - 1 else -math.inf
+            loops.append(model.components.fit(*key, floor, near._most_like(key[0]) if near else None))
+            shortfall -= loops[-1].evidence - plain
+        return cls(model, structure, reach, tuple(loops), counted)
+
+    def _most_like(self, members: Members) -> Component | None:
+        meeting = [loop for loop in self.loops if loop.parents.keys() & members]
+        return max(meeting, key=lambda loop: len(loop.parents.keys() & members), default=None)
 
     @cached_property
     def evidence(self) -> float:
-        return self.counted + sum(self._excesses) + sum(cause.gain for cause in self.causes.values())
+        return (
+            self.counted
+            + sum(self._excesses)
+            + self.model.hidden_gain(self.structure, self.ancestors, self.live)
+        )
 
     @cached_property
     def live(self) -> dict[int, int]:
@@ -114,9 +142,9 @@ class Fitted:
     @cached_property
     def components(self) -> list[Component]:
         """Single variables included, causes first."""
-        parents = self.structure.parents
+        parents, loops = self.structure.parents, {loop.members: loop for loop in self.loops}
         return [
-            self.model.components.fit(members, tuple(parents[j] for j in members))
+            loops.get(members) or self.model.components.fit(members, tuple(parents[j] for j in members))
             for members in in_causal_order(self.ancestors, range(len(parents)))
         ]
 
@@ -125,16 +153,29 @@ class Fitted:
         return {j: table for component in self.components for j, table in component.posteriors.items()}
 
     def estimate(self, structure: Structure) -> float:
-        """Exact, but for loops that were never fitted, of which it takes a hopeful view."""
-        model, parents, total = self.model, structure.parents, self.counted
+        """Exact, but for loops that were never fitted, of which it takes a hopeful view.
+
+        Counting overrates an edge into a live loop, so what it costs to drop one is found by fitting.
+        """
+        hope, exact = self._hope(structure)
+        if exact:
+            return hope
+        old, new = self.structure.parents, structure.parents
+        if dropped := [(p, j) for j in self.live if old[j] != new[j] for p in old[j] if p not in new[j]]:
+            return max(hope, Fitted.of(self.model, self.structure.toggled(dropped), self)._hope(structure)[0])
+        return hope
+
+    def _hope(self, structure: Structure) -> tuple[float, bool]:
+        model, parents, total, exact = self.model, structure.parents, self.counted, True
         for j, (before, after) in enumerate(zip(self.structure.parents, parents, strict=True)):
             if before != after:
                 total += model.counted(j, after) - model.counted(j, before)
-        for members in loops_among(ancestors(parents)):
+        for members in loops_among(reach := ancestors(parents)):
             own = tuple(parents[j] for j in members)
             known = model.components.fitted.get((members, own))
             total += self._excess(known) if known else self._hoped_excess(members, structure)
-        return total + sum(model.hidden_cause(structure, pair, self.live).gain for pair in structure.hidden)
+            exact &= known is not None
+        return total + model.hidden_gain(structure, reach, self.live), exact
 
     def edge_gains(self) -> Floats:
         model, parents, gains = self.model, self.structure.parents, self._counted_gains.copy()
@@ -159,8 +200,8 @@ class Fitted:
         gains: Floats = np.minimum(self._counted_gains, self._counted_gains.T) + _OPTIMISM
         for a, b in self.structure.edges():
             gains[a, b] = gains[b, a] = _UNLIKELY
-        for (a, b), cause in self.causes.items():
-            gains[a, b] = gains[b, a] = -cause.gain
+        for a, b in self.structure.hidden:
+            gains[a, b] = gains[b, a] = self.estimate(self.structure.toggled(hidden=[(a, b)])) - self.evidence
         return gains
 
     @cached_property

@@ -43,7 +43,8 @@ class DiscreteScore:
         return len(self.model.readings.variables)
 
     def fit(self, structure: Structure, near: Fit | None = None) -> DiscreteFit:
-        return DiscreteFit.of(self.model, structure)
+        assert near is None or isinstance(near, DiscreteFit)
+        return DiscreteFit.of(self.model, structure, near)
 
     def estimate(self, structure: Structure, near: Fit) -> float:
         assert isinstance(near, DiscreteFit)

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -30,6 +31,7 @@ def mask_of(numbers: Iterable[int]) -> int:
     return sum(1 << number for number in numbers)
 
 
+@lru_cache(maxsize=2**14)
 def members_of(mask: int) -> tuple[int, ...]:
     return tuple(number for number in range(mask.bit_length()) if mask >> number & 1)
 

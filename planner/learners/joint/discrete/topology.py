@@ -12,7 +12,6 @@ from planner.learners.joint.discrete.tables import NATURAL, Parents, Tables, mas
 Members = tuple[int, ...]
 
 _mask_of = lru_cache(maxsize=2**14)(mask_of)
-_members_of = lru_cache(maxsize=2**14)(members_of)
 
 
 def ancestors(parents: Iterable[Parents], silent: int = 0, deaf: int = 0) -> list[int]:
@@ -33,7 +32,7 @@ def loops_among(reach: Sequence[int]) -> list[Members]:
     for j, own in enumerate(reach):
         if own >> j & 1:
             loops[own] = loops.get(own, 0) | 1 << j
-    return list(map(_members_of, loops.values()))
+    return list(map(members_of, loops.values()))
 
 
 def in_causal_order(reach: Sequence[int], variables: Iterable[int]) -> list[Members]:

@@ -10,17 +10,19 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 
 from planner.learners.joint.discrete.equilibrium import inputs_of
-from planner.learners.joint.discrete.tables import Parents, Tables
+from planner.learners.joint.discrete.tables import Parents, Tables, mask_of, members_of
 from planner.learners.joint.discrete.topology import Members
 
 _OWN_TABLE_CHARGE = 1.0
+_BEAM = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Unrolled:
-    """`own` has the parents of each member with a table of its own, and `evidence` is that of those tables."""
+    """`own` has the parents of each member with a table of its own; `evidence` is that of those tables."""
 
     order: Members
     own: dict[int, Parents]
@@ -40,21 +42,42 @@ def unroll(
         for j in loop
     }
 
-    def loss_if_next(j: int) -> float:
-        if (earlier := earlier_parents(parents[j], waiting)) == parents[j]:
-            return -math.inf
-        return sharing[j] - tables.evidence(j, earlier, regimes)
-
-    order: Members = ()
-    waiting, inputs, own, evidence = loop, inputs_of(loop, parents), {}, 0.0
-    while waiting:
-        j = min(waiting, key=loss_if_next)
-        earlier = earlier_parents(parents[j], waiting)
-        chosen, apart = _best_parents(tables, j, earlier, order + inputs, regimes)
+    order, inputs = _best_order(tables, loop, regimes, parents, sharing), inputs_of(loop, parents)
+    own, evidence = {}, 0.0
+    for turn, j in enumerate(order):
+        earlier = earlier_parents(parents[j], order[turn:])
+        chosen, apart = _best_parents(tables, j, earlier, order[:turn] + inputs, regimes)
         if earlier != parents[j] or apart > sharing[j]:
             own[j], evidence = chosen, evidence + apart
-        order, waiting = (*order, j), tuple(other for other in waiting if other != j)
     return Unrolled(order, own, evidence)
+
+
+def _best_order(
+    tables: Tables, loop: Members, regimes: int, parents: Mapping[int, Parents], sharing: Mapping[int, float]
+) -> Members:
+    """The order that loses least by ignoring later parents: a beam search over the sets placed so far."""
+    inside = {j: mask_of(parent for parent in parents[j] if parent in loop) for j in loop}
+
+    @cache
+    def loss(j: int, later: int) -> float:
+        earlier = earlier_parents(parents[j], members_of(later))
+        return sharing[j] - tables.evidence(j, earlier, regimes) if later else 0.0
+
+    least = {
+        j: min(loss(j, later) for later in (0, inside[j], *(1 << p for p in members_of(inside[j]))))
+        for j in loop
+    }
+    beam: list[tuple[float, Members, int]] = [(0.0, (), mask_of(loop))]
+    for _ in loop:
+        best: dict[int, tuple[float, Members, int]] = {}
+        for lost, order, waiting in beam:
+            for j in loop:
+                if waiting >> j & 1:
+                    total, rest = lost + loss(j, inside[j] & waiting) - least[j], waiting ^ 1 << j
+                    if rest not in best or total < best[rest][0]:
+                        best[rest] = total, (*order, j), rest
+        beam = sorted(best.values())[:_BEAM]
+    return beam[0][1]
 
 
 def _best_parents(
