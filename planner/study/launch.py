@@ -59,7 +59,7 @@ def hydra_session(config_dir: Path | None = None) -> Iterator[Hydra]:
     try:
         yield Hydra.create_main_hydra2("study", search_path)
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
-        raise InputError(str(error).split("\nConfig search path")[0].strip()) from None
+        raise InputError(str(error).split("\nConfig search path")[0].strip().expandtabs(2)) from None
     finally:
         GlobalHydra.instance().clear()
 
