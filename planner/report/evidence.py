@@ -19,7 +19,7 @@ from planner.report.sketch import Sketch
 
 _WIDTH, _SIDE, _GUTTER, _ROW, _HEADER, _SCATTER = 350, 10, 28, 31, 30, 130
 _MOST_ROWS = 8
-_MOST_POINTS = 60_000
+_MOST_POINTS = 50_000
 _GOLDEN = 0.618
 CAPTION = (
     "One point for each well, and a bar at the mean. Blue: a reagent on the first variable; orange: on "

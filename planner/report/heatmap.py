@@ -1,5 +1,6 @@
 """Reagents against variables: what each reagent changed, left unchanged, or left undecided."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -8,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.path import Path
 
+from planner.arrays import Ints
 from planner.quality.responses import Responses
 from planner.records.panel import Panel
 from planner.report import palette
@@ -32,8 +34,14 @@ _LOOKS: dict[str, list[tuple[Path, str, str]]] = {
 }
 
 
-def draw_responses(ax: Axes, responses: Responses, panel: Panel) -> None:
+def column_bands(responses: Responses) -> list[Ints]:
     """Many variables wrap into bands, so that their names keep their size."""
+    variables = len(responses.variables)
+    return np.array_split(np.arange(variables), math.ceil(variables / _MOST_COLUMNS))
+
+
+def draw_responses(ax: Axes, responses: Responses, panel: Panel, only: Ints | None = None) -> None:
+    """Every band, one below the other, or `only` one."""
     reagents, variables = responses.reagents, responses.variables
     direction = "changed" if panel.readout == "discrete" else np.where(responses.size > 0, "rose", "fell")
     verdicts = np.select([responses.changed, responses.unchanged], [direction, "unchanged"], "undecided")
@@ -41,7 +49,7 @@ def draw_responses(ax: Axes, responses: Responses, panel: Panel) -> None:
     widest = max(text_width(name, _SIZE) for name in variables)
     upright = widest <= _CELL - 4
     header = (_SIZE if upright else widest) + 2 * _GAP
-    bands = np.array_split(np.arange(len(variables)), -(-len(variables) // _MOST_COLUMNS))
+    bands = column_bands(responses) if only is None else [only]
     band_height = header + _CELL * len(reagents) + _GAP
 
     cells: dict[str, list[Point]] = defaultdict(list)

@@ -13,9 +13,9 @@ def draw_history(ax: Axes, campaign: Campaign) -> None:
     steps = [Milestone(0, 0, 0, variables * (variables - 1), 0), *campaign.history()]
     wells = [step.wells for step in steps]
     for label, counts, colour, marker, line in (
-        ("undecided", [step.unknown for step in steps], palette.BLUE, "o", "-"),
         ("ruled out", [step.absent for step in steps], palette.GREY, "v", ":"),
         ("present", [step.present for step in steps], palette.VERMILION, "s", "--"),
+        ("undecided", [step.unknown for step in steps], palette.BLUE, "o", "-"),
     ):
         ax.plot(
             wells,

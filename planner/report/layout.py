@@ -1,14 +1,12 @@
-"""A layered layout, in which signal flows down the page and only feedback runs up.
+"""A layered layout, in which signal flows one way and only feedback runs back.
 
-The variables are put in order: loops in topological order, and within each set of loops by the greedy rule
-of Eades, Lin and Smyth (1993), which leaves few edges pointing backwards. Graphviz's `dot` (Gansner,
-Koutsofios, North and Vo, 1993) then assigns layers, reduces crossings and routes edges around the boxes.
-It sees only numbers and sizes, never a name.
+Given the variables' order, Graphviz's `dot` (Gansner, Koutsofios, North and Vo, 1993) assigns layers, reduces
+crossings and routes edges around the boxes. It sees only numbers and sizes, never a name.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import networkx as nx
 import numpy as np
@@ -18,6 +16,7 @@ from scipy.optimize import isotonic_regression
 from planner.arrays import Floats
 from planner.records.network import Edge
 from planner.report.canvas import Point, text_width
+from planner.report.ordering import ranks
 
 LABEL_SIZE = 12
 BOX_HEIGHT = 24
@@ -25,6 +24,8 @@ _GAP = 2
 _MARGIN = 10
 _SPACING = 10
 _MARK_WIDTH = 11
+_SCREEN = 1100, 800
+_MOST_EDGES_TO_RETRY = 300
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,24 @@ class Layout:
     height: float
     boxes: tuple[Box, ...]
     routes: tuple[Route, ...]
+    sideways: bool = False
+
+    @property
+    def screens(self) -> float:
+        """How many times too large it is to be read whole."""
+        return max(self.width / _SCREEN[0], self.height / _SCREEN[1])
 
 
 def lay_out(variables: Sequence[str], edges: Sequence[Edge]) -> Layout:
-    """Variables without an edge go in rows beneath the rest."""
+    """Top to bottom, unless that is too wide to read and left to right is better.
+
+    Variables without an edge go in rows beneath the rest.
+    """
     ends = {name for edge in edges for name in (edge.source, edge.target)}
-    layers = _layers([name for name in variables if name in ends], edges) if edges else Layout(0, 0, (), ())
+    linked = [name for name in variables if name in ends]
+    layers = _layers(linked, edges, sideways=False) if edges else Layout(0, 0, (), ())
+    if layers.width > _SCREEN[0] and len(edges) <= _MOST_EDGES_TO_RETRY:
+        layers = min(layers, _layers(linked, edges, sideways=True), key=lambda layout: layout.screens)
     return _with_rows(layers, [name for name in variables if name not in ends])
 
 
@@ -67,7 +80,7 @@ def _box_width(name: str) -> float:
     return max(36.0, text_width(name, LABEL_SIZE) + 16)
 
 
-def _layers(variables: list[str], edges: Sequence[Edge]) -> Layout:
+def _layers(variables: list[str], edges: Sequence[Edge], sideways: bool) -> Layout:
     number = {name: position for position, name in enumerate(variables)}
     arcs = [(number[edge.source], number[edge.target]) for edge in edges]
     settled = [edge.kind == "directed" and edge.status == "present" for edge in edges]
@@ -75,11 +88,14 @@ def _layers(variables: list[str], edges: Sequence[Edge]) -> Layout:
     graph.add_edges_from(arc for arc, is_settled in zip(arcs, settled, strict=True) if is_settled)
     parts = nx.condensation(graph)
     part = parts.graph["mapping"]
-    rank = _ranks(graph, parts, [arc for arc, e in zip(arcs, edges, strict=True) if e.kind == "directed"])
+    rank = ranks(graph, parts, [arc for arc, e in zip(arcs, edges, strict=True) if e.kind == "directed"])
 
     # The limits count iterations, so a large layout ends soon and is the same on every machine.
-    dot = pygraphviz.AGraph(strict=False, directed=True, nslimit=4, mclimit=2, ranksep=0.4)
-    dot.graph_attr["nodesep"] = 0.45 if len(edges) <= 30 else 0.2
+    dot = pygraphviz.AGraph(strict=False, directed=True, nslimit=4, mclimit=2)
+    if sideways:
+        dot.graph_attr.update(rankdir="LR", ranksep=0.8, nodesep=0.06)
+    else:
+        dot.graph_attr.update(ranksep=0.4, nodesep=0.45 if len(edges) <= 30 else 0.2)
     dot.node_attr.update(shape="box", fixedsize=True, label="", height=(BOX_HEIGHT + 2 * _GAP) / 72)
     dot.edge_attr.update(arrowsize=0.7)
     for node, name in enumerate(variables):
@@ -122,13 +138,15 @@ def _layers(variables: list[str], edges: Sequence[Edge]) -> Layout:
             )
         )
     _spread_marks(boxes, routes)
-    return Layout(right - left + 2 * _MARGIN, top - bottom + 2 * _MARGIN, tuple(boxes), tuple(routes))
+    return Layout(
+        right - left + 2 * _MARGIN, top - bottom + 2 * _MARGIN, tuple(boxes), tuple(routes), sideways
+    )
 
 
 def _spread_marks(boxes: list[Box], routes: list[Route]) -> None:
-    """Slide apart the ends that meet along the top or bottom of a box, so that each mark can be read."""
+    """Slide apart the ends that meet on one side of a box, so that each mark can be read."""
     named = {box.name: box for box in boxes}
-    sides: dict[tuple[str, bool], list[tuple[Floats, Floats]]] = defaultdict(list)
+    sides: dict[tuple[str, int, bool], list[tuple[Floats, Floats]]] = defaultdict(list)
     for route in routes:
         ends = (
             (route.edge.source, route.source_tip, route.curve[:2]),
@@ -136,50 +154,19 @@ def _spread_marks(boxes: list[Box], routes: list[Route]) -> None:
         )
         for name, tip, points in ends:
             point = points[0].copy() if tip is None else tip
-            if abs(below := point[1] - named[name].centre[1]) >= BOX_HEIGHT / 2:
-                sides[name, below > 0].append((point, points))
-    for (name, _), met in sides.items():
-        met.sort(key=lambda end: end[0][0])
-        middle, reach = named[name].centre[0], named[name].width / 2
+            offset = point - named[name].centre
+            along = int(abs(offset[1]) < BOX_HEIGHT / 2)
+            sides[name, along, offset[1 - along] > 0].append((point, points))
+    for (name, along, _), met in sides.items():
+        met.sort(key=lambda end: end[0][along])
+        middle, reach = named[name].centre[along], (named[name].width, BOX_HEIGHT)[along] / 2
         steps = np.arange(len(met)) * min(_MARK_WIDTH, 2 * reach / len(met))
         # The nearest places that are a step apart are an isotonic regression, less the steps.
-        starts = isotonic_regression([tip[0] for tip, _ in met] - steps).x
+        starts = isotonic_regression([tip[along] for tip, _ in met] - steps).x
         places = np.clip(starts, middle - reach, middle + reach - steps[-1]) + steps
-        for (tip, points), x in zip(met, places, strict=True):
-            points[:, 0] += x - tip[0]
-            tip[0] = x
-
-
-def _ranks(graph: nx.DiGraph, parts: nx.DiGraph, hints: list[tuple[int, int]]) -> dict[int, int]:
-    """Each node's place from the top. `hints` point down as well, where nothing settled is against it."""
-    flow = parts.copy()
-    for source, target in hints:
-        above, below = parts.graph["mapping"][source], parts.graph["mapping"][target]
-        if not nx.has_path(flow, below, above):
-            flow.add_edge(above, below)
-    order = [
-        node
-        for part in nx.topological_sort(flow)
-        for node in _greedy_order(graph.subgraph(flow.nodes[part]["members"]).copy(), graph)
-    ]
-    return {node: position for position, node in enumerate(order)}
-
-
-def _greedy_order(left: nx.DiGraph, whole: nx.DiGraph) -> list[int]:
-    """Peel off sinks, else sources, else the node that sends most; on a tie, where signal enters."""
-    first: list[int] = []
-    last: list[int] = []
-    entering = {node: whole.in_degree(node) - left.in_degree(node) for node in left}
-
-    def sends(node: int) -> tuple[bool, int, int, int]:
-        return not left.in_degree(node), left.out_degree(node) - left.in_degree(node), entering[node], -node
-
-    while left:
-        sinks = sorted(node for node in left if not left.out_degree(node))
-        peeled = sinks or [max(left, key=sends)]
-        (last if sinks else first).extend(peeled)
-        left.remove_nodes_from(peeled)
-    return first + last[::-1]
+        for (tip, points), place in zip(met, places, strict=True):
+            points[:, along] += place - tip[along]
+            tip[along] = place
 
 
 def _with_rows(layers: Layout, names: list[str]) -> Layout:
@@ -199,4 +186,5 @@ def _with_rows(layers: Layout, names: list[str]) -> Layout:
             centre = x + widths[name] / 2, layers.height + (number + 0.5) * step
             boxes.append(Box(name, centre, widths[name] - _SPACING, linked=False))
             x += widths[name]
-    return Layout(width, layers.height + len(rows) * step, (*layers.boxes, *boxes), layers.routes)
+    height = layers.height + len(rows) * step
+    return replace(layers, width=width, height=height, boxes=(*layers.boxes, *boxes))

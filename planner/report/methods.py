@@ -52,11 +52,13 @@ def learning_methods(network: Network, measurements: Measurements, panel: Panel)
         f"The network was learned with planner {__version__} by the method {method}.",
         f"The smallest effect of interest was {floor}.",
     ]
+    if panel.readout == "continuous":
+        sentences.append(f"The transform setting was “{panel.transform}”.")
     prior = panel.prior
     known = {"required": prior.required, "forbidden": prior.forbidden, "suspected": prior.network}
     if given := [count(len(arcs), f"{kind} edge") for kind, arcs in known.items() if arcs]:
         sentences.append(f"Prior knowledge was {listing(given)}.")
-    return " ".join([*sentences, *network.notes])
+    return " ".join(sentences)
 
 
 def _described(name: str, descriptions: dict[str, str]) -> str:

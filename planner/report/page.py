@@ -25,7 +25,7 @@ from planner.records.wording import count
 from planner.report import palette, summary
 from planner.report.explorer import explorer
 from planner.report.export import inline_svg
-from planner.report.heatmap import draw_responses
+from planner.report.heatmap import column_bands, draw_responses
 from planner.report.history import draw_history
 from planner.report.methods import learning_methods, planning_methods
 from planner.report.selection import edge_name
@@ -86,22 +86,20 @@ def _write(
     advice: Advice,
     **context: Any,
 ) -> None:
-    responses = reagent_responses(measurements, panel) if measurements.wells and panel.reagents else None
-    page = (
-        _environment()
-        .get_template("page.html")
-        .render(
-            network=network,
-            measurements=measurements,
-            findings=list(findings),
-            advice=advice,
-            explorer=explorer(network, measurements, panel, advice.breakers),
-            responses=responses,
-            heat_map=responses and inline_svg(partial(draw_responses, responses=responses, panel=panel)),
-            learning=learning_methods(network, measurements, panel),
-            **context,
-        )
-    )
+    responses = reagent_responses(measurements, panel)
+    heat_map = partial(draw_responses, responses=responses, panel=panel)
+    bands = column_bands(responses) if measurements.wells and panel.reagents else []
+    context |= {
+        "network": network,
+        "measurements": measurements,
+        "findings": list(findings),
+        "advice": advice,
+        "explorer": explorer(network, measurements, panel, advice.breakers),
+        "responses": responses,
+        "heat_maps": [inline_svg(partial(heat_map, only=band)) for band in bands],
+        "learning": learning_methods(network, measurements, panel),
+    }
+    page = _environment().get_template("page.html").render(context)
     with replacing(path) as scratch:
         scratch.write_text(page, encoding="utf-8")
 

@@ -10,7 +10,7 @@ from planner.records.panel import Panel
 from planner.records.wording import count, listing
 from planner.report.selection import LEAST_SUPPORT, edge_name, undecided_edges
 
-MOST_LOOPS = 24
+MOST_LOOPS = 12
 
 
 def settled(network: Network) -> str:
@@ -23,9 +23,8 @@ def settled(network: Network) -> str:
     if hidden := len(network.select("confounded")):
         found.append(count(hidden, "hidden common cause"))
     pairs = len(network.variables) * (len(network.variables) - 1)
-    ruled_out = (
-        f"{absent:,} of the {count(pairs, 'possible edge')} {'is' if absent == 1 else 'are'} ruled out"
-    )
+    share = "all" if absent == pairs else f"{absent:,} of the"
+    ruled_out = f"{share} {count(pairs, 'possible edge')} {'is' if absent == 1 else 'are'} ruled out"
     opening = f"The data show {listing(found)}" if found else "The data show no edge"
     return f"{opening}; {ruled_out}." if absent else f"{opening}, and rule none out."
 

@@ -40,7 +40,7 @@ def test_only_feedback_runs_up_and_without_it_no_loop_is_left(size, seed, degree
     network = tangle(size, seed, degree)
     layout, graph = laid_out(network), network.to_networkx()
     check_geometry(layout)
-    height = {box.name: box.centre[1] for box in layout.boxes}
+    height = {box.name: box.centre[not layout.sideways] for box in layout.boxes}
     routes = [route for route in layout.routes if route.edge.status == "present"]
     for route in routes:
         source, target = route.edge.source, route.edge.target
@@ -70,3 +70,11 @@ def test_every_edge_of_one_pair_has_its_own_line_and_mark():
     check_geometry(layout)
     for first, second in combinations(layout.routes, 2):
         assert np.hypot(*(first.target_tip - second.target_tip)) > 8
+
+
+def test_a_fan_too_wide_to_read_is_turned_sideways():
+    leaves = [f"phospho-protein {number}" for number in range(20)]
+    layout = lay_out(["hub", *leaves], [present("hub", leaf) for leaf in leaves])
+    check_geometry(layout)
+    assert layout.sideways
+    assert layout.screens < 1

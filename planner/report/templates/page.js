@@ -117,6 +117,7 @@ byId("find").onchange = ({ target }) => (target.value ? showVariable(Number(targ
 byId("confidence").oninput = filter;
 byId("larger").onclick = () => resize(1.6);
 byId("smaller").onclick = () => resize(1 / 1.6);
+window.onbeforeprint = () => document.querySelectorAll("details").forEach((folded) => (folded.open = true));
 window.onresize = () => resize();
 filter();
 resize();
