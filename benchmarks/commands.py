@@ -1,60 +1,138 @@
-"""Each command of a campaign as a user runs it, on a small and a large input: CPU time and peak memory.
+"""CPU time and peak memory of each command and API call, on a small and a large input.
 
-A cold run is the first on its data, so it learns; a warm one repeats it. Kernels are compiled beforehand.
+A cold run starts with no compiled code on disk, as after an install. A warm command is a second process on
+a fresh copy of the input; a warm call is the second one in its process, whose peak memory covers both.
+`--quick` runs only the small input, and only warm.
 """
 
-import subprocess
-import sys
-from collections.abc import Iterator
+import json
+import shutil
+from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import networkx as nx
+import numpy as np
 import pandas as pd
 
+from benchmarks._meter import PLANNER, Usage, metered
 from planner import Campaign
+from planner.oracles.networks import cascade
 from planner.simulation.world import build_world
 
-# The command is started from a small process, because a child's peak memory begins at its parent's.
-_MEASURE = """
-import os, subprocess, sys
-command = [sys.executable, "-c", "from planner.cli.app import main; main()", *sys.argv[1:]]
-_, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
-sys.exit(os.waitstatus_to_exitcode(status))
+INPUTS = {
+    "small": {"size": 10, "wells": 48, "cells_per_well": 5, "max_reagents_per_well": 4},
+    "large": {"size": 100, "wells": 96, "cells_per_well": 20, "max_reagents_per_well": 8},
+}
+FACT_VARIABLES = {"small": 8, "large": 30}
+ONLY_SMALL = ("--help", "demo")
+COMMANDS = [
+    *ONLY_SMALL,
+    "init fresh --panel panel.yaml",
+    "plan new",
+    "add pending results.csv",
+    "plan running",
+    "status planned",
+    "graph planned --out edges.csv",
+    "report planned",
+    "learn data.csv --panel panel.yaml --out edges.csv",
+    "breakers graph.csv",
+    "deduce facts.csv --out edges.csv",
+    "forecast --panel panel.yaml --wells {wells} --networks 2 --strategy random --workers 1",
+    "study network=cascade network.size={size} oracle=linear oracle.cells_per_well={cells_per_well} "
+    "budget.wells={wells} strategy=random replicates=1 workers=1",
+]
+_ASKED = "campaign = planner.Campaign(panel); campaign.ask()"
+# Each call, and the statement that prepares it.
+CALLS = {
+    "planner.Panel.from_yaml('panel.yaml')": "",
+    "planner.Campaign(panel).ask()": "",
+    "campaign.tell(results)": _ASKED,
+    "campaign.network()": f"{_ASKED}; campaign.tell(results)",
+    "campaign.ask()": f"{_ASKED}; campaign.tell(results)",
+    "planner.learn(data, panel)": "",
+    "network.predict('control')": "network = planner.learn(data, panel)",
+    "planner.plot(network)": "network = planner.Campaign.open('planned').network()",
+    "planner.cycle_breakers(graph)": "",
+    "planner.deduce(facts)": "",
+}
+_CALLER = """
+import json, time, networkx, pandas, planner
+panel = planner.Panel.from_yaml("panel.yaml")
+results, data, facts = (pandas.read_csv(name + ".csv") for name in ("results", "data", "facts"))
+graph = networkx.from_pandas_edgelist(pandas.read_csv("graph.csv"), create_using=networkx.DiGraph)
+seconds = []
+for _ in range(2):
+    {setup}
+    started = time.process_time()
+    {call}
+    seconds.append(time.process_time() - started)
+print(json.dumps(seconds))
 """
-_SIZES = [(8, 25), (20, 1_000), (20, 10_000)]
 
 
 def run(data: Path | None, quick: bool) -> pd.DataFrame:
-    _campaign(*_SIZES[0])
-    rows = [row for size in _SIZES[: 1 if quick else None] for row in _campaign(*size)]
-    return pd.DataFrame(rows, columns=["input", "command", "run", "cpu_seconds", "peak_mb"])
+    rows = []
+    for name in ["small"] if quick else INPUTS:
+        with TemporaryDirectory() as scratch:
+            inputs, label = Path(scratch), {"input": name}
+            _prepare(inputs, name)
+            for command in COMMANDS:
+                if name == "small" or command not in ONLY_SMALL:
+                    rows.append(label | _command(inputs, command.format(**INPUTS[name]), quick))
+            rows += [label | _call(inputs, call, quick) for call in CALLS]
+    return pd.DataFrame(rows, columns=["work", "input", "cold_seconds", "warm_seconds", "cold_mb", "warm_mb"])
 
 
-def _campaign(variables: int, cells: int) -> list[tuple[str, str, str, float, float]]:
+def _command(inputs: Path, command: str, quick: bool) -> dict[str, object]:
+    row: dict[str, object] = {"work": f"planner {command}"}
+    with TemporaryDirectory() as cache:
+        for state in ["warm"] if quick else ["cold", "warm"]:
+            used = _on_a_copy(inputs, [*PLANNER, *command.split()], "" if quick else cache)
+            row |= {f"{state}_seconds": used.seconds, f"{state}_mb": used.megabytes}
+    return row
+
+
+def _call(inputs: Path, call: str, quick: bool) -> dict[str, object]:
+    with TemporaryDirectory() as cache:
+        used = _on_a_copy(
+            inputs, ["-c", _CALLER.format(setup=CALLS[call], call=call)], "" if quick else cache
+        )
+    cold, warm = json.loads(used.output)
+    rest = {"warm_mb": used.megabytes} if quick else {"cold_seconds": cold, "cold_mb": used.megabytes}
+    return {"work": call, "warm_seconds": warm, **rest}
+
+
+def _on_a_copy(inputs: Path, arguments: list[str], cache: str) -> Usage:
     with TemporaryDirectory() as scratch:
-        label = f"{variables} variables, 100 wells of {cells:,} cells"
-        return [(label, *row) for row in _commands(Path(scratch), variables, cells)]
+        folder = shutil.copytree(inputs, Path(scratch, "inputs"))
+        return metered(*arguments, folder=folder, MPLBACKEND="Agg", NUMBA_CACHE_DIR=cache)
 
 
-def _commands(scratch: Path, variables: int, cells: int) -> Iterator[tuple[str, str, float, float]]:
-    def timed(
-        command: str, runs: tuple[str, ...] = ("cold", "warm")
-    ) -> Iterator[tuple[str, str, float, float]]:
-        for name in runs:
-            arguments = [sys.executable, "-c", _MEASURE, *command.split()]
-            done = subprocess.run(arguments, cwd=scratch, stdout=subprocess.PIPE, check=True)
-            seconds, megabytes = map(float, done.stdout.split())
-            yield command.split()[0], name, seconds, megabytes
+def _prepare(folder: Path, name: str) -> None:
+    """A panel, its campaign at four stages, and a table for each command that reads one."""
 
-    world = build_world("cascade", size=variables, cells_per_well=cells, wells=100)
-    (scratch / "panel.yaml").write_text(world.panel.model_dump_json(exclude_none=True))
-    yield from timed("--help", ("warm",))
-    yield from timed("init c --panel panel.yaml --strategy random", ("cold",))
-    yield from timed("plan c")
-    world.lab.run(Campaign.open(scratch / "c").pending).to_csv(
-        scratch / "results.csv", index=False, float_format="%.6g"
+    def branch(earlier: str, stage: str) -> Campaign:
+        return Campaign.open(shutil.copytree(folder / earlier, folder / stage))
+
+    world = build_world("cascade", "linear", **INPUTS[name])
+    (folder / "panel.yaml").write_text(world.panel.model_dump_json(exclude_defaults=True, by_alias=True))
+    Campaign.create(folder / "new", world.panel)
+    results = world.lab.run(branch("new", "pending").ask())
+    results.to_csv(folder / "results.csv", index=False)
+    branch("pending", "running").tell(results)
+    branch("running", "planned").ask()
+    batch = Campaign(world.panel, "random").ask()
+    world.lab.run(batch).merge(batch.to_frame()[["sample", "reagents"]]).to_csv(
+        folder / "data.csv", index=False
     )
-    yield from timed("add c results.csv")
-    yield from timed("status c")
-    yield from timed("graph c --out edges.csv", ("warm",))
+    nx.to_pandas_edgelist(world.truth.graph).to_csv(folder / "graph.csv", index=False)
+
+    dag = cascade(np.random.default_rng(0), FACT_VARIABLES[name], feedback=0)
+    facts = [
+        (x, y, "+".join(given), "", nx.is_d_separator(dag, x, y, set(given)))
+        for x, y in combinations(dag, 2)
+        for given in [(), *((z,) for z in dag if z not in (x, y))]
+    ]
+    columns = ["x", "y", "given", "intervened", "independent"]
+    pd.DataFrame(facts, columns=columns).to_csv(folder / "facts.csv", index=False)

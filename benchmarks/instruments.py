@@ -1,7 +1,5 @@
 """`planner add` on a plate of FCS files with 40 compensated channels, all of them in the panel."""
 
-import subprocess
-import sys
 from array import array
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from benchmarks.commands import _MEASURE
+from benchmarks._meter import PLANNER, metered
 from planner import Campaign, Panel
 
 CHANNELS = 40
@@ -43,8 +41,5 @@ def add_plate(cells: int) -> dict[str, float]:
             events = array("f", (dyes @ spillover).astype(np.float32).tobytes())
             with file.open("wb") as handle:
                 flowio.create_fcs(handle, events, detectors, markers, keywords)
-        command = [sys.executable, "-c", _MEASURE, "add", Path(scratch, "plate"), *files]
-        seconds, megabytes = map(
-            float, subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()
-        )
+        seconds, megabytes, _ = metered(*PLANNER, "add", Path(scratch, "plate"), *files)
     return {"files": len(files), "cells": cells, "cpu_seconds": seconds, "peak_mb": megabytes}
