@@ -95,7 +95,9 @@ def _layers(variables: list[str], edges: Sequence[Edge], sideways: bool) -> Layo
     if sideways:
         dot.graph_attr.update(rankdir="LR", ranksep=0.8, nodesep=0.06)
     else:
-        dot.graph_attr.update(ranksep=0.4, nodesep=0.45 if len(edges) <= 30 else 0.2)
+        # `nodesep` also parts the edges of one pair, which must stay within the width of its boxes.
+        roomy = len(edges) <= 30 and len(set(map(frozenset, arcs))) == len(arcs)
+        dot.graph_attr.update(ranksep=0.4 if roomy else 0.5, nodesep=0.45 if roomy else 0.22)
     dot.node_attr.update(shape="box", fixedsize=True, label="", height=(BOX_HEIGHT + 2 * _GAP) / 72)
     dot.edge_attr.update(arrowsize=0.7)
     for node, name in enumerate(variables):

@@ -54,9 +54,8 @@ def run_next(campaign: Campaign) -> str:
         return f"Run {what}: {count(len(waiting), 'well')} in {conditions}, at a cost of {cost:,.10g}."
     if campaign.stop_reason:
         return campaign.stop_reason
-    if not campaign.measurements().wells:
-        return "No batch is waiting: `planner plan` chooses one and gives its cost."
-    return f"{cheapest_experiment(campaign.advice())} `planner plan` chooses a whole batch.".strip()
+    experiment = cheapest_experiment(campaign.advice()) if campaign.measurements().wells else ""
+    return f"{experiment} No batch is waiting: `planner plan` chooses one and gives its cost.".strip()
 
 
 def cheapest_experiment(advice: Advice) -> str:
@@ -103,7 +102,7 @@ def about_edge(edge: Edge, panel: Panel) -> list[str]:
         )
         lines.append(f"Size {size}, {unit}.")
     if edge.oriented_by:
-        lines.append(f"Oriented by experiment, with {listing(edge.oriented_by)}.")
+        lines.append(f"Its direction was tested by experiment, with {listing(edge.oriented_by)}.")
     elif edge.kind == "directed" and edge.status == "present":
         lines.append(
             "Its direction is inferred from the data as a whole, not from an experiment on its ends."
@@ -131,6 +130,6 @@ def size_text(edge: Edge, interval: str = "") -> str:
     if edge.size is None:
         return ""
     bounds = (
-        "" if edge.low is None or edge.high is None else f" ({interval}{edge.low:.2f} to {edge.high:.2f})"
+        "" if edge.low is None or edge.high is None else f" ({interval}{edge.low:z.2f} to {edge.high:z.2f})"
     )
-    return f"{edge.size:.2f}{bounds}".replace("-", "−")
+    return f"{edge.size:z.2f}{bounds}".replace("-", "−")
