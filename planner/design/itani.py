@@ -44,9 +44,9 @@ class Itani:
         # A probe that failed is tried once more, and only while that leaves a batch for the last step.
         tries = Counter(c for batch in situation.batches for c in {well.condition for well in batch.wells})
         wanted = [c for c in probes(measurements, panel) if c not in measurements.conditions and tries[c] < 2]
-        if wanted and (left.batches > 1 or not (situation.batches or self.breakers is not None)):
-            if requests := self._probe(situation, [condition for condition in wanted if condition]):
-                return Proposal(requests, ("Probes: each reagent alone, to find the targets on loops.",))
+        has_time = left.batches > 1 or (not situation.batches and self.breakers is None)
+        if wanted and has_time and (requests := self._probe(situation, [c for c in wanted if c])):
+            return Proposal(requests, ("Probes: each reagent alone, to find the targets on loops.",))
 
         early, later = split_at_probes(measurements, panel)
         if self.breakers is None:
@@ -96,9 +96,9 @@ class Itani:
     ) -> tuple[Request, ...]:
         """Wells in proportion to `shares`, or none if no condition gets any."""
         most = self.wells_per_condition or math.inf
-        draft = Draft(situation, wells, money)
         if self.wells_per_condition:
-            draft = Draft(situation, Allowance.of(situation).wells)
+            wells, money = Allowance.of(situation).wells, math.inf
+        draft = Draft(situation, wells, money)
         while open_to := [c for c in purposes if draft.counts[c] < most and draft.can_add(c)]:
             neediest = min(open_to, key=lambda condition: draft.counts[condition] / shares[condition])
             draft.add(neediest, purposes[neediest])

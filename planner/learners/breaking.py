@@ -1,4 +1,4 @@
-"""The conditions that the algorithm of Itani et al. (2010) calls for, shared by its strategy and its method."""
+"""The conditions that Itani et al. (2010) call for, on which their strategy and method must agree."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -21,10 +21,32 @@ class Breaking:
 
     @classmethod
     def from_probes(cls, measurements: Measurements, panel: Panel) -> "Breaking":
-        on_loops = (
-            Probing.against_control(on_scale(measurements, panel), panel).on_loops if measurements else []
-        )
-        return cls._fitting(on_loops, measurements, panel)
+        return cls._fitting(_probing(measurements, panel).on_loops, measurements, panel)
+
+    @classmethod
+    def as_run(cls, measurements: Measurements, panel: Panel) -> "Breaking":
+        """The experiment to read: one that was run and will do, or else the one that the probes call for.
+
+        Any set that holds the targets on loops breaks them, so a larger one will do, and so will one that
+        lacks only doubtful members.
+        """
+        early, later = split_at_probes(measurements, panel)
+        if later:
+            first = cls.from_probes(early, panel)
+            # Every batch has controls, so they show that an empty I_C was followed only where they fill it.
+            if set(first.conditions) <= set(later.conditions if first.condition else most_run(later)):
+                return first
+        probing, measured = _probing(measurements, panel), measurements.conditions
+        wanted = cls._fitting(probing.on_loops, measurements, panel)
+        cutting = set(cutting_reagents(panel, measured))
+        complete = [
+            condition
+            for condition in measured
+            if probing.certain & wanted.condition <= condition <= cutting
+            and set(cls(condition).conditions) <= set(measured)
+        ]
+        best = max(complete, key=lambda c: (len(c & wanted.condition), len(c) * (len(c) > 1)), default=None)
+        return wanted if best is None else cls(best, tuple(n for n in wanted.left_over if n not in best))
 
     @classmethod
     def given(cls, breakers: Sequence[str], measurements: Measurements, panel: Panel) -> "Breaking":
@@ -61,6 +83,10 @@ class Breaking:
             f"I_C does not fit in one well, so it was cut to its best-supported members. Loops that only "
             f"{', '.join(self.left_over)} would break are still live, and edges on them may be wrong."
         ]
+
+
+def _probing(measurements: Measurements, panel: Panel) -> Probing:
+    return Probing.against_control(on_scale(measurements, panel), panel)
 
 
 def probes(measurements: Measurements, panel: Panel) -> list[Condition]:

@@ -41,7 +41,7 @@ class Changes:
 
 def on_scale(measurements: Measurements, panel: Panel) -> Measurements:
     """Continuous readings after the panel's transform."""
-    if measurements.states is not None:
+    if measurements.states is not None or not measurements:
         return measurements
     scales = choose_scales([measurements.under(c).rows() for c in measurements.conditions], panel.transform)
     return measurements.with_wells(replace(w, values=rescale(w.values, scales)) for w in measurements.wells)
@@ -169,7 +169,7 @@ def _pearson(first: Floats, second: Floats) -> tuple[float, int]:
 
 
 def _within(rows: Floats, sets: Ints) -> tuple[Floats, Floats]:
-    """Rows less the mean of their set, NaN where a set has one reading; and the readings in each row's set."""
+    """Rows less the mean of their set, NaN where a set has one reading; and the size of each row's set."""
     centred, counts = np.full_like(rows, np.nan), np.zeros_like(rows)
     for label in np.unique(sets):
         members = rows[sets == label]

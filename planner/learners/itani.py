@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import networkx as nx
 
 from planner.errors import MissingConditionsError
-from planner.learners.breaking import Breaking, most_run, probes, split_at_probes
+from planner.learners.breaking import Breaking, most_run, probes
 from planner.learners.changes import Comparisons, on_scale
 from planner.learners.dag.fit import DagFit
 from planner.learners.probing import Probing, targets_of
@@ -29,7 +29,10 @@ def learn_itani(
     Missing conditions are an error unless `partial`, which reads what there is and names them in a note.
     """
     measured = measurements.conditions
-    breaking = _breaking(measurements, panel, breakers)
+    if breakers is None:
+        breaking = Breaking.as_run(measurements, panel)
+    else:
+        breaking = Breaking.given(breakers, measurements, panel)
     needed = [*(probes(measurements, panel) if breakers is None else []), *breaking.conditions]
     missing = ", ".join(condition_name(c) for c in dict.fromkeys(needed) if c not in measured)
     if missing and not (partial and measured):
@@ -57,19 +60,6 @@ def learn_itani(
         if panel.reagents[name].effect == "abundance":
             _add_parents(sketch, targets_of(name, panel, scaled), scaled.under(others), panel)
     return sketch.network(scaled.variables, panel, "itani", [*notes, *breaking.notes])
-
-
-def _breaking(measurements: Measurements, panel: Panel, breakers: Sequence[str] | None) -> Breaking:
-    """The experiment that the first probes called for if it was run, and else the one that all of them do."""
-    if breakers is not None:
-        return Breaking.given(breakers, measurements, panel)
-    early, later = split_at_probes(measurements, panel)
-    first = Breaking.from_probes(early, panel)
-    # Every batch has controls, so they show that an empty I_C was followed only where they fill it.
-    followed = later.conditions if first.condition else most_run(later)
-    if not later or set(first.conditions) <= set(followed):
-        return first
-    return Breaking.from_probes(measurements, panel)
 
 
 def _add_parents(sketch: Sketch, targets: list[int], left_out: Measurements, panel: Panel) -> None:

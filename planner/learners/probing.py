@@ -19,6 +19,7 @@ from planner.records.panel import Panel
 
 # A missed loop spoils every later step, while a needless breaker costs only wells.
 _DESCENT_LEVEL = 0.2
+_CERTAIN_LEVEL = 0.01
 
 
 def cutting_reagents(panel: Panel, measured: Collection[Condition] = ()) -> list[str]:
@@ -49,10 +50,14 @@ def targets_of(reagent: str, panel: Panel, measurements: Measurements) -> list[i
 
 @dataclass(frozen=True, eq=False)
 class Probing:
-    """`descendants` marks, for each reagent, what descends from its targets. `on_loops` is best first."""
+    """`descendants` marks, for each reagent, what descends from its targets.
+
+    `on_loops` is best first, and the `certain` of them would also pass a far stricter test.
+    """
 
     descendants: dict[str, Bools]
     on_loops: list[str]
+    certain: Condition = CONTROL
     comparisons: Comparisons | None = None
 
     @classmethod
@@ -76,9 +81,13 @@ class Probing:
         least = -math.log(level)
         own_support = [support[row, own].max() for row, own in enumerate(targets)]
         any_support = [support[:, own].max() for own in targets]
-        joining = [k for k in range(len(names)) if (any_support if knocks[k] else own_support)[k] > least]
-        joining.sort(key=lambda k: (-max(own_support[k], least), -any_support[k]))
-        return cls(dict(zip(names, support > least, strict=True)), [names[k] for k in joining], comparisons)
+        claim = np.where(knocks, any_support, own_support)
+        joining = sorted(
+            np.flatnonzero(claim > least), key=lambda k: (-max(own_support[k], least), -claim[k])
+        )
+        certain = frozenset(names[k] for k in joining if claim[k] > math.log(len(names) / _CERTAIN_LEVEL))
+        descendants = dict(zip(names, support > least, strict=True))
+        return cls(descendants, [names[k] for k in joining], certain, comparisons)
 
     @classmethod
     def against_control(cls, measurements: Measurements, panel: Panel) -> "Probing":

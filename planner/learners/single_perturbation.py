@@ -71,13 +71,13 @@ def _discretised(measurements: Measurements, levels: int) -> Measurements:
 
 
 def _overwrite(sketch: Sketch, paths: Sketch, targets: list[int], descends: Bools) -> None:
-    """Take from `paths` the edges by which the descendants of `targets` lead back to them."""
+    """Take from `paths` the edges into `targets` and into the descendants that lead back to them."""
     graph = nx.DiGraph([arc for arc in paths.links if descends[list(arc)].all()])
     graph.add_nodes_from(targets)
     members = set(targets).union(*(nx.ancestors(graph, target) for target in targets))
     # The wells that inhibit a target say nothing of its own outgoing edges.
     old = {(a, b) for a, b in sketch.links if {a, b} <= members and a not in targets}
-    new = set(graph.subgraph(members).edges)
+    new = {(a, b) for a, b in paths.links if b in members}
     old |= {(b, a) for a, b in new}
     sketch.links = {arc: link for arc, link in sketch.links.items() if arc not in old}
     sketch.links |= {arc: paths.links[arc] for arc in sorted(new)}

@@ -4,6 +4,9 @@ One move takes a variable out of the order and puts it back in its best place (A
 it passes a neighbour only those two can change parents, and they start from the ones that they have; a local
 optimum is shaken by a few swaps and climbed again (Wienöbst and others' FLOP). Moves of this kind reverse
 many edges at once, so they leave most of the traps that stop a search by single edges.
+
+Parents come from a shortlist, which starts with each variable's best few and, at each optimum, gains whichever
+of all the others would help there.
 """
 
 import math
@@ -16,6 +19,9 @@ from planner.compiled import compiled
 from planner.learners.dag.families import Families, family_score
 from planner.progress import track
 
+_FIRST_SHORTLIST = 3
+_TIE = 1e-6
+
 
 class _Scorer(NamedTuple):
     """A family's key is the XOR of a random word for each member; its low bits give its slot."""
@@ -27,26 +33,56 @@ class _Scorer(NamedTuple):
     scores: Floats
 
 
-def best_dag(families: Families, allowed: Bools, restarts: int = 20) -> Bools:
+def best_dag(families: Families, allowed: Bools, restarts: int | None = None) -> Bools:
     """The best graph found. Here and in `allowed`, entry [child, parent] stands for an edge."""
     size, generator = len(allowed), np.random.default_rng(0)
+    if restarts is None:
+        # Discrete families take many times longer to score.
+        restarts = 8 if len(families.states) else 40
     slots = 2 ** min(20, math.ceil(math.log2(64 * size**2)))
     words = generator.integers(1, 2**62, (2, size))
-    scorer = _Scorer(families, allowed, words, np.zeros(slots, np.int64), np.zeros(slots))
+    everything = _Scorer(families, allowed, words, np.zeros(slots, np.int64), np.zeros(slots))
+    shortlist = everything._replace(allowed=np.zeros_like(allowed))
+
+    def shortlisted(links: Bools) -> bool:
+        new = (links | links.T) & allowed & ~shortlist.allowed
+        shortlist.allowed[new] = True
+        return bool(new.any())
+
+    places = np.argsort(-_lone_parent_scores(families, allowed), axis=1, kind="stable").argsort(axis=1)
+    shortlisted(places < _FIRST_SHORTLIST)
     best_rank, best, best_score = np.arange(size, dtype=float), np.zeros_like(allowed), -math.inf
     for _ in track(range(restarts + 1), "Searching acyclic graphs"):
         rank, parents = best_rank.copy(), best.copy()
         for a, b in generator.integers(size, size=(round(math.log(size)), 2)):
             rank[a], rank[b] = rank[b], rank[a]
-        if (score := _climb(scorer, rank, parents, generator.permutation(size))) > best_score:
-            best_rank, best, best_score = rank, parents, score
+        # A tie is taken too, so that the next shake starts from another order.
+        while (score := _climb(shortlist, rank, parents, generator.permutation(size))) > best_score - _TIE:
+            best_rank, best, best_score = rank.copy(), parents.copy(), score
+            for child in range(size):
+                _refit(everything, rank, child, parents[child], child)
+            # To reverse an edge, each of its ends may need the other's parents.
+            if not shortlisted(parents | ((parents | parents.T).astype(float) @ parents > 0)):
+                break
     return best
+
+
+@compiled
+def _lone_parent_scores(families: Families, allowed: Bools) -> Floats:
+    scores, row = np.full(allowed.shape, -np.inf), np.zeros(len(allowed), np.bool_)
+    for child in range(len(allowed)):
+        for parent in range(len(allowed)):
+            if allowed[child, parent]:
+                row[parent] = True
+                scores[child, parent] = family_score(families, child, row)
+                row[parent] = False
+    return scores
 
 
 @compiled
 def _climb(scorer: _Scorer, rank: Floats, parents: Bools, turns: Ints) -> float:
     """Move each variable in turn until none gains; `rank` and `parents` are updated."""
-    size = len(rank)
+    size, allowed = len(rank), scorer.allowed
     order, scores = np.empty(size, np.int64), np.empty(size)
     for node in range(size):
         order[int(rank[node])] = node
@@ -58,7 +94,7 @@ def _climb(scorer: _Scorer, rank: Floats, parents: Bools, turns: Ints) -> float:
     while idle < size:
         node, turn, idle = turns[turn % size], turn + 1, idle + 1
         home = target = int(rank[node])
-        best_gain = 1e-6 + 1e-12 * abs(scores.sum())
+        best_gain = _TIE + 1e-12 * abs(scores.sum())
         for step in (-1, 1):
             others_gain, row, score = 0.0, parents[node].copy(), scores[node]
             for place in range(home + step, size if step > 0 else -1, step):
@@ -67,9 +103,9 @@ def _climb(scorer: _Scorer, rank: Floats, parents: Bools, turns: Ints) -> float:
                 for k in range(size):
                     trial[other, k] = parents[other, k]
                 trial_scores[other] = scores[other]
-                if step < 0 or trial[other, node]:
+                if allowed[other, node] and (step < 0 or trial[other, node]):
                     trial_scores[other] = _refit(scorer, rank, other, trial[other], node)
-                if step > 0 or row[other]:
+                if allowed[node, other] and (step > 0 or row[other]):
                     score = _refit(scorer, rank, node, row, other)
                 for k in range(size):
                     own[place, k] = row[k]
