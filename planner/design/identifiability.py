@@ -83,7 +83,7 @@ def settleable(digraph: nx.DiGraph, panel: Panel) -> Settleable:
 
     sets = "any size" if max_given >= len(names) - 2 else f"at most {count(max_given, 'variable')}"
     notes = [
-        f"From exact independence facts in {count(len(cuts), 'condition')}, with conditioning sets of {sets}, "
+        f"From exact independence facts in {count(len(cuts), 'condition')}, given sets of {sets}, "
         "allowing for hidden causes. A learner that also reads shifts and slopes can settle more."
     ]
     if not finished:

@@ -48,7 +48,7 @@ def read_facts(
     table: pd.DataFrame | str | PathLike[str], variables: Sequence[str] | None = None
 ) -> NamedFacts:
     """The facts, small sets first. Without `variables`, they are those that the table names, sorted."""
-    source = "the facts" if isinstance(table, pd.DataFrame) else str(table)
+    source = "the table" if isinstance(table, pd.DataFrame) else str(table)
     if isinstance(table, pd.DataFrame):
         frame = table.rename(columns=lambda heading: respell(str(heading), _HEADINGS))
     else:
@@ -81,12 +81,13 @@ def read_facts(
         if x == y or x in names or y in names:
             twice = y if y in names else x
             raise InputError(f"{source}, row {row}: {twice!r} is named twice among x, y and given. Keep one.")
-        rows.append((experiments[cut[0], cut[1]], sets[names], *sorted((place[x], place[y])), weight))
+        first, second = sorted((place[x], place[y]))
+        rows.append((experiments[cut[0], cut[1]], sets[names], first, second, weight))
     cuts = np.stack([Experiment(*cut).cuts(named) for cut in experiments])
     facts = Facts.of(cuts, np.stack([marks(names, named) for names in sets]), rows)
     order = facts.order()
     order = order[facts.evidence[order] != 0]
-    return NamedFacts(named, facts[order], frame.index[order].tolist())
+    return NamedFacts(named, facts[order], frame.index[order].tolist(), source)
 
 
 def _check_columns(frame: pd.DataFrame, source: str) -> None:

@@ -123,6 +123,7 @@ def connected(graph: Bools, lanes: Lanes, sigma: bool) -> Bools:
     size = graph.shape[1]
     arrows, arcs = edge_list(graph[DIRECTED]), edge_list(graph[CONFOUNDED])
     looped = np.zeros(len(arrows), np.bool_)
+    uncut = on_loops(arrows, np.zeros((2, size), np.bool_)) if sigma else looped
     gates = np.empty(len(arrows), np.uint64)
     at, up = np.empty(size, np.uint64), np.empty(size, np.uint64)
     answers = np.empty(len(lanes.end), np.bool_)
@@ -130,12 +131,16 @@ def connected(graph: Bools, lanes: Lanes, sigma: bool) -> Bools:
     for word in range(len(lanes.experiment)):
         cuts, given = lanes.cuts[lanes.experiment[word]], lanes.given[word]
         if sigma and (word == 0 or lanes.experiment[word] != lanes.experiment[word - 1]):
-            looped = on_loops(arrows, cuts)
+            looped = uncut
+            for k in range(len(arrows)):
+                if uncut[k] and (cuts[INHIBITED, arrows[k, 0]] or cuts[INTERVENED, arrows[k, 1]]):
+                    looped = on_loops(arrows, cuts)
+                    break
         for k in range(len(arrows)):
             cut = cuts[INHIBITED, arrows[k, 0]] or cuts[INTERVENED, arrows[k, 1]]
             gates[k] = none if cut else ~none if looped[k] else ~given[arrows[k, 0]]
-        for v in range(size):
-            at[v] = up[v] = lanes.start[word, v]
+        for state in range(size):
+            at[state] = up[state] = lanes.start[word, state]
         news = ~none
         while news:
             news = none

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 
 import numpy as np
@@ -22,7 +22,7 @@ from planner.learners.proofs import Certain, Explanation, Judge, Weighted, confl
 from planner.records.facts import Arc, Experiment, Graph, NamedFacts, check_size, marked, marks, parse_claim
 from planner.records.network import Edge, Network, Status
 from planner.records.wording import count
-from planner.sat.asking import Test, ask, graph_test
+from planner.sat.asking import Answers, Test, ask, graph_test
 from planner.sat.backbone import Contradiction
 from planner.sat.effort import Effort, Exhausted
 from planner.sat.facts import ANCESTOR, Claim, Facts, Space, edge_claims
@@ -102,47 +102,43 @@ def deduce(
         raise InputError(f"There is no separation {separation!r}. {suggest(separation, _SEPARATIONS)}")
     if not time_limit > 0:
         raise InputError(f"The time limit is {time_limit}. Give a number of seconds above 0.")
-    names = None if variables is None else tuple(dict.fromkeys(variables))
-    is_table = isinstance(facts, pd.DataFrame | str | PathLike)
-    if is_table:
-        if experiments is not None or max_given is not None:
-            raise InputError(
-                "A table states its own experiments and sets. Drop `experiments` and `max_given`."
-            )
-        named = read_facts(facts, names)
-        names = named.variables
-    elif isinstance(facts, Graph):
-        names = tuple(facts.variables)
-    elif names is None or not callable(facts):
-        raise InputError("Give a table of facts, or a test together with its `variables`.")
     if max_given is not None and max_given < 0:
         raise InputError(f"`max_given` is {max_given}. Give 0 or more, or None for all sets.")
+    names = None if variables is None else tuple(dict.fromkeys(variables))
+    source: NamedFacts | Graph | IndependenceTest
+    if isinstance(facts, Graph):
+        source, names = facts, tuple(facts.variables)
+    elif callable(facts):
+        if names is None:
+            raise InputError("Give a table of facts, or a test together with its `variables`.")
+        source = facts
+    else:
+        if experiments is not None or max_given is not None:
+            raise InputError("A table has its own experiments and sets. Drop `experiments` and `max_given`.")
+        source = read_facts(facts, names)
+        names = source.variables
     experiments = experiments or [Experiment()]
     check_size(len(names), len(experiments))
     space = _space(names, separation == "sigma", loops, hidden_causes, required, forbidden)
-    effort = Effort(time_limit)
-    assumed = [what for what, allowed in (("loops", loops), ("hidden causes", hidden_causes)) if not allowed]
-    notes = [
-        f"Facts are read by {separation}-separation{''.join(f', assuming no {what}' for what in assumed)}."
-    ]
-    if is_table:
-        largest = int(named.facts.sets.sum(axis=1).max())
-        bound = largest if largest < len(names) - 2 else None
-        return _conclude(named, space, space, effort, notes, bound)
+    assumed = ", assuming no loops" * (not loops) + ", assuming no hidden causes" * (not hidden_causes)
+    notes, effort = [f"Facts are read by {separation}-separation{assumed}."], Effort(time_limit)
 
+    if isinstance(source, NamedFacts):
+        largest = int(source.facts.sets.sum(axis=1).max())
+        answers = Answers(source.facts, largest if largest < len(names) - 2 else None, space, calls=0)
+        return _conclude(source, answers, space, effort, notes)
     asking = effort.part(_SHARE_FOR_TESTS)
-    if isinstance(facts, Graph):
-        test = graph_test(facts.to_matrices(), space.sigma)
+    if isinstance(source, Graph):
+        test = graph_test(source.to_matrices(), space.sigma)
     else:
-        test = _one_by_one(facts, names, experiments, asking)
+        test = _one_by_one(source, names, experiments, asking)
     cuts = np.stack([experiment.cuts(names) for experiment in experiments])
     measured = np.stack([marks(names if e.measured is None else e.measured, names) for e in experiments])
     answers = ask(test, cuts, measured, space, max_given, asking)
-    cut_short = answers.max_given not in (None, max_given)
-    if cut_short:
+    if cut_short := answers.max_given not in (None, max_given):
         notes.append("A limit of time or memory ended the testing; the remaining facts might decide more.")
-    named = NamedFacts(names, answers.facts)
-    return _conclude(named, space, answers.space, effort, notes, answers.max_given, answers.calls, cut_short)
+    result = _conclude(NamedFacts(names, answers.facts), answers, space, effort, notes)
+    return replace(result, complete=False) if cut_short else result
 
 
 def _space(
@@ -170,9 +166,9 @@ def _one_by_one(
 ) -> Test:
     def answer(questions: Facts) -> Bools:
         dependent = np.empty(len(questions), bool)
-        columns = questions.experiment, questions.given, questions.x, questions.y
-        last, given = -1, ()
-        for k, (experiment, row, x, y) in enumerate(zip(*map(memoryview, columns), strict=True)):
+        columns = questions.experiment.data, questions.given.data, questions.x.data, questions.y.data
+        last = -1
+        for k, (experiment, row, x, y) in enumerate(zip(*columns, strict=True)):
             if effort.spent:
                 return dependent[:k]
             if row != last:
@@ -189,19 +185,12 @@ def _one_by_one(
 
 
 def _conclude(
-    named: NamedFacts,
-    space: Space,
-    proven: Space,
-    effort: Effort,
-    notes: list[str],
-    max_given: int | None,
-    calls: int = 0,
-    cut_short: bool = False,
+    named: NamedFacts, answers: Answers, space: Space, effort: Effort, notes: list[str]
 ) -> Deduction:
-    names, claims = named.variables, edge_claims(len(named.variables))
+    names, claims, max_given = named.variables, edge_claims(len(named.variables)), answers.max_given
     try:
         weighted = np.isfinite(named.facts.evidence).any()
-        judge = Weighted(named, space, effort) if weighted else Certain(named, space, proven)
+        judge = Weighted(named, space, effort) if weighted else Certain(named, space, answers.space)
         complete = judge.decide(claims, effort)
     except Contradiction:
         raise conflict_error(named, space, Effort(effort.seconds)) from None
@@ -242,9 +231,9 @@ def _conclude(
         tuple(edges),
         "deduce",
         tuple(notes),
-        complete=complete and not cut_short,
+        complete=complete,
         max_given=max_given,
-        calls=calls,
+        calls=answers.calls,
         best=best,
         loss=loss,
         optimal=optimal,

@@ -73,10 +73,12 @@ def conflict_error(named: NamedFacts, space: Space, effort: Effort) -> Conflicti
         if not facts:
             return ConflictingFacts("The assumptions and prior knowledge contradict each other. Drop one.")
         return ConflictingFacts(
-            "\n  ".join(["No graph fits these facts together:", *map(str, facts)]) + f"\n{fix}", facts
+            "\n  ".join([f"No graph fits these facts of {named.source} together:", *map(str, facts)])
+            + f"\n{fix}",
+            facts,
         )
     return ConflictingFacts(
-        f"No graph fits the facts; the time limit came before the culprits were found. {fix}"
+        f"No graph fits {named.source}; the time limit came before the culprits were found. {fix}"
     )
 
 
@@ -136,8 +138,9 @@ class Weighted:
         if (rival := rivals.rival(claim, 10 * self._moves, effort)) is None:
             return Explanation(status, "What is certain or assumed allows nothing else.")
         lost = facts.broken_by(rival, rivals.space.sigma) & ~facts.broken_by(best, rivals.space.sigma)
-        heaviest = sorted(np.flatnonzero(lost), key=lambda k: -facts.weight[k])
-        reason = f"The best graph found that disagrees breaks {rivals.consider(rival) - rivals.loss:.3g} more weight:"
+        heaviest = sorted(np.flatnonzero(lost).tolist(), key=lambda k: -facts.weight[k])
+        margin = rivals.consider(rival) - rivals.loss
+        reason = f"The best graph found that disagrees breaks {margin:.3g} more weight:"
         pair = (best, rival) if holds else (rival, best)
         graphs = tuple(Graph.from_matrices(graph, self.named.variables) for graph in pair)
         return Explanation(status, reason, tuple(self.named[k] for k in heaviest), graphs)

@@ -22,7 +22,7 @@ ARROWS = {"<->": CONFOUNDED, "->": DIRECTED, "~>": ANCESTOR}
 
 @dataclass(frozen=True)
 class Experiment:
-    """`intervened` cuts incoming edges and `inhibited` outgoing ones. By default all variables are measured."""
+    """`intervened` cuts incoming edges and `inhibited` outgoing ones. `measured` defaults to all."""
 
     intervened: Collection[str] = ()
     inhibited: Collection[str] = ()
@@ -61,6 +61,7 @@ class NamedFacts:
     variables: tuple[str, ...]
     facts: Facts
     rows: Sequence[object] | None = None
+    source: str = "the test"
 
     def __getitem__(self, k: int) -> Fact:
         facts, variables = self.facts, self.variables
@@ -113,7 +114,7 @@ def marks(names: Collection[str], variables: Sequence[str]) -> Bools:
 
 
 def marked(chosen: Bools, variables: Sequence[str]) -> tuple[str, ...]:
-    return tuple(variables[v] for v in np.flatnonzero(chosen))
+    return tuple(variables[v] for v in np.flatnonzero(chosen).tolist())
 
 
 def parse_claim(claim: str | Arc, variables: Sequence[str]) -> Claim:

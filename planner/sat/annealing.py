@@ -54,7 +54,7 @@ def anneal(
     pairs: Ints,
     draws: Floats,
 ) -> tuple[Bools, Bools]:
-    """The last graph and the best. A step rewires an edge or its one of `pairs`, and perhaps a pair beside it."""
+    """The last graph and the best. Each step rewires an edge or a row of `pairs`, often with a neighbour."""
     loss = lowest = weigh(graph, lanes, evidence, sigma, known, prices, least)
     best = graph
     for step in range(len(temperatures)):

@@ -53,12 +53,8 @@ def ask(
     space: Space,
     max_given: int | None,
     effort: Effort,
-    exact: bool = True,
 ) -> Answers:
-    """Go through the experiments with ever larger sets, until nothing is open or a limit is reached.
-
-    Nothing is proven from the answers of a test that is not `exact`.
-    """
+    """Go through the experiments with ever larger sets, until nothing is open or a limit is reached."""
     counts = measured.sum(axis=1).tolist()
     largest = max(counts) - 2
     last = largest if max_given is None else min(max_given, largest)
@@ -66,7 +62,7 @@ def ask(
     levels: dict[int, Level | None] = dict.fromkeys(range(len(cuts)))
     calls = 0
     for size in track(range(last + 1), "Testing independence"):
-        if exact and size == _BOUNDS_FROM_SIZE:
+        if size == _BOUNDS_FROM_SIZE:
             try:
                 space = _proven(Facts.join(parts), space, effort.part(0.5, _STEPS_FOR_BOUNDS))
             except Contradiction:

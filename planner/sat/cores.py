@@ -6,9 +6,8 @@ from contextlib import suppress
 import numpy as np
 
 from planner.arrays import Bools
-from planner.graphs.separation import CONFOUNDED
 from planner.sat.effort import Effort, Exhausted
-from planner.sat.facts import Claim, Facts, Space, claims_of
+from planner.sat.facts import Claim, Facts, Space, claims_of, flipped
 from planner.sat.solver import Solver
 
 Claims = Sequence[tuple[Claim, bool]]
@@ -43,9 +42,7 @@ def sparser(graph: Bools, facts: Facts, space: Space, effort: Effort) -> Bools:
     """A graph that fits as `graph` does, without the edges that neither the facts nor `space` need."""
     for kind, u, v in np.argwhere(graph)[::-1].tolist():
         if graph[kind, u, v] and not effort.spent:
-            fewer = graph.copy()
-            fewer[kind, u, v] = False
-            fewer[CONFOUNDED] &= fewer[CONFOUNDED].T
+            fewer = flipped(graph, (kind, u, v))
             if claims_of(fewer)[space.known > 0].all() and not facts.broken_by(fewer, space.sigma).any():
                 graph = fewer
     return graph

@@ -36,7 +36,7 @@ class Encoding:
         self.count = TRUE
         self.edges = np.zeros(possible.shape, np.int64)
         own = np.stack([possible[DIRECTED], np.triu(possible[CONFOUNDED])])
-        self.edges[own] = self.fresh(np.count_nonzero(own))
+        self.edges[own] = self.fresh(int(own.sum()))
         self.edges[CONFOUNDED] += self.edges[CONFOUNDED].T
         self._ancestors: dict[Claim, int] = {}
         self._paths: dict[int, _Path] = {}
@@ -44,7 +44,7 @@ class Encoding:
         self._layers = {_UNCUT: self.edges}
 
     def fresh(self, count: int) -> Ints:
-        self.count += int(count)
+        self.count += count
         return np.arange(self.count - count + 1, self.count + 1)
 
     def literal(self, claim: Claim, holds: bool = True) -> int:

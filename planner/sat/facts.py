@@ -36,6 +36,16 @@ def claims_of(graph: Bools) -> Bools:
     return np.concatenate([graph, ancestry(graph[DIRECTED])[None]])
 
 
+def flipped(graph: Bools, edge: Claim) -> Bools:
+    """A copy of `graph` that differs in one edge."""
+    kind, source, target = edge
+    copy = graph.copy()
+    copy[edge] = not graph[edge]
+    if kind == CONFOUNDED:
+        copy[kind, target, source] = copy[edge]
+    return copy
+
+
 def edge_claims(size: int) -> list[Claim]:
     """Every edge once: the directed ones, then the confounded pairs."""
     pairs = [(u, v) for u in range(size) for v in range(size) if u != v]

@@ -118,7 +118,7 @@ def _carry_over(smaller: Table, sets: Ints, binomials: Ints) -> tuple[Table, boo
                 for k in range(size):
                     before = smaller[without[k], x, y]
                     if not smaller[without[k], sets[row, k], y]:
-                        answer = before
+                        answer = _DEPENDENT if before else 0
                         break
                     if not before:
                         answer = _DEPENDENT

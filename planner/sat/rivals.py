@@ -22,8 +22,8 @@ from planner.sat.facts import ANCESTOR, Claim, Facts, Space, claims_of
 from planner.sat.optimum import Prover
 from planner.sat.solver import Solver
 
-_COOLING = 100.0
-_CHALLENGE_HEAT = 0.1
+_COOLING = 20.0
+_CHALLENGE_HEAT = 0.25
 _STEPS_FOR_AN_EQUAL = 60
 _FACT_CHECKS_PER_STEP = 5_000_000
 _DECISIVE_MARGIN = 10.0
@@ -74,12 +74,16 @@ class Rivals:
     def support(self, claim: Claim) -> float:
         return float(expit(self.margin(claim))) if self.decided(claim) else 0.5
 
-    def search(self, runs: int, moves: int, effort: Effort) -> None:
-        """Anneal several times, alternately from a melted graph and from a warmed best one."""
+    def search(self, runs: int, moves: int, effort: Effort, pairs: Bools | None = None) -> None:
+        """Anneal several times, from a melted graph and a warmed one in turn, rewiring only `pairs`."""
+        known = self.space.known.copy()
+        if pairs is not None:
+            known[:ANCESTOR, ~pairs] = -1
+        space = Space(known, self.space.sigma)
         with suppress(Exhausted):
             for run in track(range(runs), "Searching for the best graph"):
                 if self.loss > 0:
-                    self._anneal(self.best, self.space, self._heat / (1 + 3 * (run % 2)), moves, effort)
+                    self._anneal(self.best, space, self._heat / (1 + 3 * (run % 2)), moves, effort)
 
     def challenge(self, claims: Sequence[Claim], moves: int, effort: Effort) -> bool:
         """Seek the best rival on each claim until the effort is spent, and say whether all had their turn."""
@@ -159,4 +163,4 @@ def _proposals(facts: Facts) -> tuple[Ints, Floats, float]:
     pairs = np.argwhere(~np.eye(facts.size, dtype=bool))
     apart, linked = (totals + totals.transpose(0, 2, 1))[:, pairs[:, 0], pairs[:, 1]]
     odds = 0.01 + ((linked + 1e-9) / (linked + apart + 2e-9)) ** 8
-    return pairs, odds / odds.sum(), max(float(np.mean(apart + linked)) / 2, 1e-9)
+    return pairs, odds / odds.sum(), max(float(np.average(apart + linked, weights=odds)) / 4, 1e-9)

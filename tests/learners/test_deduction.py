@@ -30,7 +30,9 @@ def random_problem(seed, sigma):
     experiments = [Experiment()]
     for _ in range(seed % 4):
         intervened, inhibited, left_out = (tuple(v for v in "abcd" if rng.random() < 0.2) for _ in range(3))
-        experiments.append(Experiment(intervened, inhibited, tuple(v for v in "abcd" if v not in left_out[:1])))
+        experiments.append(
+            Experiment(intervened, inhibited, tuple(v for v in "abcd" if v not in left_out[:1]))
+        )
     return world, number, experiments, world.facts(number, experiments, sigma)
 
 
@@ -61,7 +63,9 @@ def test_tables_tests_and_graphs_on_four_variables_get_the_brute_force_backbone(
 
     def test(x, y, given, experiment):
         assert {x, y, *given} <= set(experiment.measured or "abcd")
-        return not world.connected(x, y, given, experiment.intervened, experiment.inhibited, sigma) >> number & 1
+        return (
+            not world.connected(x, y, given, experiment.intervened, experiment.inhibited, sigma) >> number & 1
+        )
 
     assert_backbone(planner.deduce(facts, separation=separation), world, graphs, world.having)
     for source in (test, world.graph(number)):
@@ -77,7 +81,9 @@ def test_assumptions_and_prior_knowledge_narrow_a_partial_table(separation, seed
     facts = facts.sample(frac=0.4, random_state=seed)
     loops, hidden_causes = seed % 2 == 0, seed % 3 > 0
     claims = list(world.having)
-    required, forbidden = (claims[k] for k in np.random.default_rng(seed).choice(len(claims), 2, replace=False))
+    required, forbidden = (
+        claims[k] for k in np.random.default_rng(seed).choice(len(claims), 2, replace=False)
+    )
     graphs = world.fitting(facts.itertuples(), sigma) & world.having[required] & ~world.having[forbidden]
     for a, arrow, b in claims:
         if (a == b and not loops) or (arrow == "<->" and not hidden_causes):
@@ -170,7 +176,9 @@ def test_weighted_facts_give_the_brute_force_optimum_and_margins(separation, see
     world, _, _, facts = random_problem(seed, sigma)
     wrong = rng.random(len(facts)) < 0.12
     facts["independent"] ^= wrong
-    facts["weight"] = np.where(~wrong & (rng.random(len(facts)) < 0.1), np.inf, rng.uniform(0.2, 3, len(facts)))
+    facts["weight"] = np.where(
+        ~wrong & (rng.random(len(facts)) < 0.1), np.inf, rng.uniform(0.2, 3, len(facts))
+    )
     loss = sum(np.where(world.flags(world.fitting([f], sigma)), 0, f.weight) for f in facts.itertuples())
     result = planner.deduce(facts, separation=separation)
     assert result.optimal
@@ -203,7 +211,9 @@ def test_a_time_limit_leaves_only_what_is_proven(ticking, limit):
     result = planner.deduce(d_separation_test(graph), variables=graph.variables, time_limit=limit)
     whole = planner.deduce(graph, time_limit=np.inf)
     assert whole.complete and not result.complete
-    assert all(part in (full, "unknown") for part, full in zip(statuses(result), statuses(whole), strict=True))
+    assert all(
+        part in (full, "unknown") for part, full in zip(statuses(result), statuses(whole), strict=True)
+    )
     assert ("absent" in statuses(result)) == (limit > 1)
     assert any("limit" in note for note in result.notes)
 

@@ -4,7 +4,7 @@ Graph number g has edge e if bit e of g is set. A set of graphs is an integer wi
 """
 
 from functools import cache
-from itertools import combinations, permutations, product
+from itertools import combinations, pairwise, permutations, product
 
 import numpy as np
 import pandas as pd
@@ -45,7 +45,9 @@ class EveryGraph:
             for x, y in combinations(measured, 2):
                 rest = [name for name in measured if name not in (x, y)]
                 for given in (c for size in range(len(rest) + 1) for c in combinations(rest, size)):
-                    rows.append((x, y, given, *cuts, not self.connected(x, y, given, *cuts, sigma) >> number & 1))
+                    rows.append(
+                        (x, y, given, *cuts, not self.connected(x, y, given, *cuts, sigma) >> number & 1)
+                    )
         return pd.DataFrame(rows, columns=["x", "y", "given", "intervened", "inhibited", "independent"])
 
     def fitting(self, facts, sigma):
@@ -78,7 +80,7 @@ class EveryGraph:
         graphs = 0
         for path in self._paths(a, b):
             whole = self.all
-            for u, v in zip(path, path[1:], strict=False):
+            for u, v in pairwise(path):
                 whole &= self._step(u, "->", v, *cuts)
             graphs |= whole
         return graphs
