@@ -26,7 +26,7 @@ from planner.records.measurements import Measurements, Well
 from planner.simulation.world import World, build_world
 
 ASSAYS = {
-    "cytometry, 1,000 cells": {"oracle": "kinetic", "cells_per_well": 1000, "well_sd": 0.1},
+    "cytometry, 500 cells": {"oracle": "kinetic", "cells_per_well": 500, "well_sd": 0.1},
     "linear, 25 cells": {"oracle": "linear", "cells_per_well": 25},
     "linear, 5 cells": {"oracle": "linear", "cells_per_well": 5},
     "bulk": {"oracle": "linear", "cells_per_well": 1},
@@ -38,7 +38,7 @@ FIRST_SEED = 1000
 
 
 def run(data: Path | None, quick: bool) -> pd.DataFrame:
-    seeds = range(FIRST_SEED, FIRST_SEED + (2 if quick else 50))
+    seeds = range(FIRST_SEED, FIRST_SEED + (2 if quick else 40))
     rows = [
         {"assay": assay, "design": design} | trial(assay, design, seed)
         for assay, seed, design in product(ASSAYS, seeds, DESIGNS)

@@ -1,9 +1,9 @@
 """Each method on files 1 to 9 of Sachs and others (Science 308:523, 2005), against two acyclic references.
 
-The panel and sample sheet are the tutorial's, and every setting is the default. The structural Hamming
-distance counts the pairs of variables whose edges differ, so a loop or an unoriented pair costs one. Two
-controls show what a score is worth: the empty graph, and the default method on data in which each variable
-is shuffled within its well, which leaves only the shifts between conditions.
+The panel and sample sheet are the tutorial's, and every setting is the default unless a row names it. The
+structural Hamming distance counts the pairs of variables whose edges differ, so a loop or an unoriented pair
+costs one. Two controls show what a score is worth: the empty graph, and the default method on data in which
+each variable is shuffled within its well, which leaves only the shifts between conditions.
 """
 
 from __future__ import annotations
@@ -49,6 +49,10 @@ def run(data: Path | None, quick: bool) -> pd.DataFrame:
     for method in ("single-perturbation",) if quick else ("joint", "single-perturbation", "sat"):
         methods[method] = partial(_learn, method, usable, panel)
     if not quick:
+        three_levels = panel.model_copy(update={"discretise": 3})
+        methods["single-perturbation, 3 levels"] = partial(
+            _learn, "single-perturbation", usable, three_levels
+        )
         methods["joint, copied columns kept"] = partial(_learn, "joint", everything, panel)
         methods["joint, shuffled within wells"] = partial(_learn, "joint", _shuffled(usable), panel)
         methods["gies, copied columns kept"] = partial(_gies, everything, panel)

@@ -112,11 +112,13 @@ def _drawn(needs: list[tuple[PlannedWell, str, float]], panel: Panel, assay: Ass
     stated[assay.solvent.name] = assay.solvent.source_well
     homes = {name: ("source1", position_name(well) or well) for name, well in stated.items() if well}
     free = _free_sources(set(homes.values()))
+    # The whole shelf is placed, used or not, so that one source plate serves every batch.
+    homes |= {name: next(free) for name, well in stated.items() if not well}
     drawn: dict[tuple[str, str], float] = {}
     for well, name, volume in needs:
         while volume > 0:
             part = min(volume, _USABLE_NL)
-            if name not in homes or drawn.get(homes[name], 0) + part > _USABLE_NL:
+            if drawn.get(homes[name], 0) + part > _USABLE_NL:
                 homes[name] = next(free)
             drawn[homes[name]] = drawn.get(homes[name], 0) + part
             volume -= part

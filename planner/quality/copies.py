@@ -25,8 +25,8 @@ def redundant_columns(measurements: Measurements) -> Iterator[Finding]:
     discrete = measurements.states is not None
     highest, lowest = np.fmax.reduce(rows), np.fmin.reduce(rows)
     enough = np.isfinite(rows).sum(axis=0) >= (5 * _FEWEST_CELLS if discrete else 4)
-    problems = dict.fromkeys(np.flatnonzero(np.isnan(highest)), ("empty-column", "has no readings"))
-    for column in np.flatnonzero((highest == lowest) & enough):
+    problems = dict.fromkeys(np.flatnonzero(np.isnan(highest)).tolist(), ("empty-column", "has no readings"))
+    for column in np.flatnonzero((highest == lowest) & enough).tolist():
         problems[column] = "constant-column", "has the same value everywhere"
     varying = np.flatnonzero(highest > lowest)
     for column, source in _duplicates(rows, varying.tolist(), discrete):
@@ -35,7 +35,9 @@ def redundant_columns(measurements: Measurements) -> Iterator[Finding]:
         sample = rows[:: 1 + len(rows) // _MOST_ROWS]
         levels = 1 + (np.diff(np.sort(sample, axis=0), axis=0) > 0).sum(axis=0)
         complete = np.isfinite(sample).mean(axis=0) > 0.9
-        rich = np.array([c for c in varying if c not in problems and complete[c] and levels[c] >= 10], int)
+        rich = np.array(
+            [c for c in varying if c not in problems and complete[c] and levels[c] >= _FEWEST_LEVELS], int
+        )
         positive = rich[lowest[rich] > 0]
         for columns, table in ((rich, sample[:, rich]), (positive, np.log(sample[:, positive]))):
             for column, sources in _dependents(table[np.isfinite(table).all(axis=1)]):
@@ -87,12 +89,13 @@ def copied_readings(measurements: Measurements) -> Iterator[Finding]:
     alike: dict[bytes, list[tuple[Well, int | None, Floats]]] = {}
     for well in wells:
         if len(well.values) < 5:
-            alike.setdefault(well.values.tobytes(), []).append((well, None, well.values.ravel()))
+            if measurements.states is None:
+                alike.setdefault(well.values.tobytes(), []).append((well, None, well.values.ravel()))
             continue
         # Few-valued readings need a longer opening to tell wells apart.
         opening = well.values[: 5 if measurements.states is None else _OPENING].T.copy()
-        for column in range(len(opening)):
-            alike.setdefault(opening[column].tobytes(), []).append((well, column, well.values[:, column]))
+        for index, start in enumerate(opening):
+            alike.setdefault(start.tobytes(), []).append((well, index, well.values[:, index]))
 
     copies: dict[tuple[Well, Well], set[int]] = {}
     everything = set(range(len(measurements.variables)))
@@ -131,4 +134,6 @@ def _too_rich_for_chance(readings: Floats, nats: float | None = None) -> bool:
     """Whether a second, independent run of these readings could not plausibly come out the same."""
     levels, counts = np.unique(readings[np.isfinite(readings)], return_counts=True)
     information = -float(counts @ np.log(counts / max(counts.sum(), 1)))
-    return information > (nats or _BEYOND_CHANCE) or np.count_nonzero(levels != levels.round(2)) >= 4
+    if np.count_nonzero(np.diff(readings)) < _FEWEST_LEVELS:
+        information = 0.0  # Sorted readings agree whenever their counts do.
+    return information > (nats or _BEYOND_CHANCE) or bool(np.sum(levels != levels.round(2)) >= 4)

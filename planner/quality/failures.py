@@ -13,7 +13,7 @@ import numpy as np
 from planner.arrays import Bools, Floats
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements
-from planner.stats.well_means import SD_PER_MAD, WellMeans, quantile
+from planner.stats.well_means import SD_PER_MAD, WellMeans, first_features, quantile
 
 _NEARLY_ALL = 0.8
 _FEWEST_VARIABLES = 5
@@ -50,7 +50,9 @@ def failed_wells(wells: WellMeans, measurements: Measurements) -> Iterator[Findi
 
 def _flat(wells: WellMeans) -> Bools:
     """The wells whose cells hardly differ, in nearly every variable in which those of other wells do."""
-    scatter = np.add.reduceat(np.where(wells.seen, wells.cell_scatter, np.nan), wells.first_features, axis=1)
+    scatter = np.add.reduceat(
+        np.where(wells.seen, wells.cell_scatter, np.nan), first_features(wells.variable), axis=1
+    )
     usual = quantile(scatter, 0.5)
     needed = max(_NEARLY_ALL * np.sum(usual > 0), _FEWEST_VARIABLES)
     return np.asarray(

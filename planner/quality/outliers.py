@@ -132,5 +132,5 @@ def _stray_variables(wells: WellMeans, well: int, mates: Ints) -> list[int]:
     )
     stray = np.unique(wells.variable[far]).tolist()
     # One rare cell or bulk sample is real biology, and moves all that lies downstream with it.
-    fewest = 2 if wells.cells[well].max() >= 20 else max(3, 0.6 * len(wells.first_features))
+    fewest = 2 if wells.cells[well].max() >= 20 else max(3, 0.6 * len(np.unique(wells.variable)))
     return stray if len(stray) >= fewest else []

@@ -1,6 +1,7 @@
 """Checks on the raw readings of wells: missing, too few, or piled up at an end of the detector's range."""
 
 import math
+import statistics
 from collections.abc import Iterator
 from itertools import compress
 
@@ -13,7 +14,7 @@ from planner.records.panel import Assay, Panel
 from planner.records.wording import listing
 
 _FEW_CELLS = 0.2
-_PLENTY_OF_CELLS = 500
+_PLENTY_OF_CELLS = 100
 _FEWEST_LEVELS = 20
 _PILE = 0.2
 
@@ -33,7 +34,7 @@ def thin_wells(measurements: Measurements, panel: Panel) -> Iterator[Finding]:
     assay = panel.assay or Assay()
     expected = assay.cells_per_well
     for samples in peers.values():
-        usual = float(np.median([counts[sample] for sample in samples]))
+        usual = statistics.median_low(counts[sample] for sample in samples)
         least = assay.min_cells or min(_FEW_CELLS * min(usual, expected or usual), _PLENTY_OF_CELLS)
         if few := tuple(sample for sample in samples if counts[sample] < least):
             found = listing([f"{sample} ({counts[sample]:.0f})" for sample in few])
@@ -79,9 +80,9 @@ def clipped_channels(measurements: Measurements, panel: Panel) -> Iterator[Findi
             for chosen, set_aside in ((lost, True), (hit & ~lost, False)):
                 if samples := tuple(well.sample for well in compress(wells, chosen)):
                     message = (
-                        f"{name} is at its {end} value, {extreme[column]:g}, in {piled[chosen].sum():,} of the "
-                        f"{sizes[chosen].sum():,} readings of {listing(samples, 3)}, which hides part of its "
-                        "response. Check the detector's range and the staining."
+                        f"{name} is at its {end} value, {extreme[column]:g}, in {piled[chosen].sum():,} of "
+                        f"the {sizes[chosen].sum():,} readings of {listing(samples, 3)}, which hides part of "
+                        "its response. Check the detector's range and the staining."
                     )
                     yield Finding(check, message, samples, (name,), set_aside=set_aside)
 

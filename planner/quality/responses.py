@@ -62,8 +62,8 @@ def reagent_responses(measurements: Measurements, panel: Panel) -> Responses:
     """The verdicts from usable `measurements`; a reagent that was never run is undecided throughout."""
     if not measurements.wells:
         never = np.zeros((len(panel.reagents), len(measurements.variables)), dtype=bool)
-        tables = (np.full(never.shape, fill) for fill in (np.nan, np.inf, 1.0))
-        return Responses(tuple(panel.reagents), measurements.variables, never, never, *tables)
+        size, bound, p_values = (np.full(never.shape, fill) for fill in (np.nan, np.inf, 1.0))
+        return Responses(tuple(panel.reagents), measurements.variables, never, never, size, bound, p_values)
     return responses_from(summarise(measurements, panel), measurements, panel)
 
 

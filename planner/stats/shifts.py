@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from planner.arrays import Bools, Floats, Ints
-from planner.stats.well_means import WellMeans
+from planner.stats.well_means import WellMeans, first_features
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +37,7 @@ class Shifts:
 
     def largest(self, features: Floats) -> Floats:
         """The largest entry among each variable's features."""
-        starts = np.flatnonzero(np.diff(self.variable, prepend=-1))
-        return np.asarray(np.fmax.reduceat(features, starts, axis=-1))
+        return np.asarray(np.fmax.reduceat(features, first_features(self.variable), axis=-1))
 
 
 def compare(wells: WellMeans, treated: Bools, reference: Bools) -> Shifts:
@@ -54,9 +53,9 @@ def compare(wells: WellMeans, treated: Bools, reference: Bools) -> Shifts:
         share = precision / np.where(possible, precision.sum(axis=1), 1)[:, None]
         weights = first * (share / np.maximum(in_first, 1))[:, wells.groups]
         weights -= second * (share / np.maximum(in_second, 1))[:, wells.groups]
-        weights, place = weights[possible][:, seen], np.ix_(possible, features)
-        size[place] = weights @ wells.means[np.ix_(seen, features)]
-        variance[place] = weights**2 @ wells.noise.variance[np.ix_(seen, features)]
+        weights, place = weights[possible][:, seen], np.ix_(np.flatnonzero(possible), features)
+        size[place] = weights @ wells.means[seen][:, features]
+        variance[place] = weights**2 @ wells.noise.variance[seen][:, features]
     return Shifts(size, np.sqrt(variance), np.broadcast_to(wells.noise.df, size.shape), wells.variable)
 
 
@@ -76,8 +75,8 @@ def additive_shifts(wells: WellMeans, holds: Bools) -> Shifts:
         leverage = np.einsum("ij,ji->i", design, solver)
         if (spare := round(len(design) - leverage.sum())) < 2:
             continue
-        means = averaging @ wells.means[np.ix_(seen, features)]
-        noise = averaging**2 @ wells.noise.variance[np.ix_(seen, features)]
+        means = averaging @ wells.means[seen][:, features]
+        noise = averaging**2 @ wells.noise.variance[seen][:, features]
         fitted = solver @ means
         misfit = np.maximum(((means - design @ fitted) ** 2).sum(axis=0) - (1 - leverage) @ noise, 0) / spare
         separable = np.flatnonzero(np.einsum("ij,ji->i", solver, design)[: holds.shape[1]] > 1 - 1e-6)
@@ -99,10 +98,10 @@ def _indicators(labels: Ints) -> Floats:
     return np.asarray(labels[:, None] == np.arange(labels.max() + 1), dtype=float)
 
 
-def _patterns(seen: Bools) -> Iterator[tuple[Bools, list[int]]]:
+def _patterns(seen: Bools) -> Iterator[tuple[Bools, Ints]]:
     """Each set of wells with readings, and the features that were read in just those."""
     alike: dict[bytes, list[int]] = {}
     for feature, column in enumerate(seen.T):
         if column.any():
             alike.setdefault(column.tobytes(), []).append(feature)
-    return ((seen[:, features[0]], features) for features in alike.values())
+    return ((seen[:, features[0]], np.array(features)) for features in alike.values())

@@ -100,11 +100,6 @@ class WellMeans:
         return WellMeans(*tables, self.cell_correlation, self.variable, self.sets[wells], self.groups[wells])
 
     @cached_property
-    def first_features(self) -> Ints:
-        """Where each variable's features start."""
-        return np.flatnonzero(np.diff(self.variable, prepend=-1))
-
-    @cached_property
     def sampling(self) -> Floats:
         """The variance of each mean from the sampling of cells alone."""
         return _ratio(self.cell_variance, self.cells)
@@ -184,6 +179,11 @@ def features_of(rows: Floats, states: Sequence[int] | None) -> tuple[Floats, Int
     variable = np.repeat(np.arange(rows.shape[1]), states)
     rows = rows[:, variable]
     return np.where(np.isnan(rows), np.nan, rows == np.concatenate([np.arange(k) for k in states])), variable
+
+
+def first_features(variable: Ints) -> Ints:
+    """Where each variable's features start."""
+    return np.flatnonzero(np.diff(variable, prepend=-1))
 
 
 def quantile(table: Floats, share: float) -> Floats:

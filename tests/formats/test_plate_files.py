@@ -46,6 +46,12 @@ def test_the_pick_list_gives_each_dose_and_levels_the_solvent(tmp_path):
     assert float(totals.loc["(whole batch)", "cost"]) == 2 * 3 + 2 * 1 + 4 * 0.5
 
 
+def test_a_reagent_keeps_its_source_well_from_batch_to_batch():
+    panel, later = with_reagent(source_well=None), Batch(2, BATCH.wells[2:3])
+    transfers = dispensing(BATCH, panel).transfers + dispensing(later, panel).transfers
+    assert len({(transfer.substance, transfer.source_well) for transfer in transfers}) == 4
+
+
 def test_a_source_well_is_never_drawn_dry():
     liquids = dispensing(BATCH, with_reagent(stock=20))
     drawn = liquids.pick_list().groupby(["Sample ID", "Source Well"])["Transfer Volume"].sum()

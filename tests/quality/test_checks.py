@@ -92,6 +92,16 @@ def test_sparse_counts_are_neither_copies_nor_floored():
     assert [finding for finding in found(wells) if finding[0] != "no-effect"] == []
 
 
+def test_discrete_wells_with_equal_sorted_counts_are_not_copies():
+    rng = np.random.default_rng(2)
+    wells = [replace(well, values=rng.integers(0, 2, (200, 8)).astype(float)) for well in plate(SINGLES[:5])]
+    for well in wells:
+        well.values[:, 0] = np.arange(200) >= 100
+    wells[1].values[:, 3] = wells[0].values[:, 3]
+    findings = check(Measurements(NAMES, tuple(wells), (("lo", "hi"),) * 8), PANEL)
+    assert [(f.samples, f.variables) for f in findings if f.set_aside] == [(("w0", "w1"), ("D",))]
+
+
 def test_a_ceiling_is_set_aside_a_floor_reported_and_a_knock_down_left_alone():
     wells = plate(SINGLES[:5])
     for well in wells:

@@ -71,8 +71,8 @@ def draft_panel(path: Path) -> str:
     treatments, _ = _design(frame)
     reagents = {}
     for name, doses in ((name, _doses(frame[heading], source)) for name, heading in treatments.items()):
-        target = respell(name.removesuffix("i"), variables)
-        aimed = name.endswith("i") and target in variables
+        target = respell(name[:-1], variables)
+        aimed = name.endswith(("i", "I")) and target in variables
         for dosed in dict.fromkeys(filter(None, _dosed_names(name, doses))):
             reagents[dosed] = {"target": target, "effect": "activity"} if aimed else {"effect": "mechanism"}
     times = np.unique([_times(frame, name, source) for name in readings])
@@ -103,7 +103,7 @@ def _design(frame: pd.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
     treatments, lines = {}, {}
     for label, heading in _headings(frame, "TR").items():
         name, _, kind = label.partition(":")
-        if fold(kind) == "cellline":
+        if fold(kind).replace(" ", "") == "cellline":
             if frame[heading].astype(str).str.fullmatch(r"[01]?([.,]0*)?|nan").all():
                 lines[name] = heading
         elif fold(name) not in _NO_TREATMENT:

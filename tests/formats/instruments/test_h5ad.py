@@ -7,6 +7,7 @@ from scipy import sparse
 from planner import InputError, Panel
 from planner.campaign.existing import read_measurements
 from planner.formats.instruments import h5ad, read_instrument
+from planner.records.panel import Assay
 
 COUNTS = np.random.default_rng(0).poisson(1.0, (12, 4)).astype(np.float32)
 FILES = {"obs": {"sample": "lane", "reagents": "guide"}, "control_labels": ["NT"]}
@@ -55,6 +56,14 @@ def test_faults_are_named(tmp_path, asked, complaint):
 def test_unlabelled_cells_are_not_taken_for_controls(tmp_path):
     with pytest.raises(InputError, match="4 cells have no perturbation label"):
         read_instrument(write(tmp_path / "a.h5ad", guides=("NT", None, "siNA")), panel())
+
+
+def test_in_a_pooled_screen_each_guide_in_each_lane_is_a_well(tmp_path):
+    pooled = panel(obs={"reagents": "guide", "batch": "lane"}).model_copy(
+        update={"assay": Assay(cells_per_well=4)}
+    )
+    wells = read_measurements(write(tmp_path / "a.h5ad"), pooled).wells
+    assert [(well.batch, len(well.values)) for well in wells] == [("007", 4), ("b", 4), ("c", 4)]
 
 
 def test_other_files_and_oversized_ones_are_refused(tmp_path, monkeypatch):
