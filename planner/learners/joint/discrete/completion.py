@@ -23,7 +23,7 @@ LEAST_WEIGHT = 0.5
 _MOST_CELLS = 100_000
 """Completion is approximate, so beyond this more cells would turn its small errors into edges."""
 _MOST_CANDIDATES = 1_500_000
-_RAREST_PATTERN = 5e-4
+_RAREST_PATTERN = 2e-3
 _MOST_PATTERNS = 16
 
 
@@ -42,7 +42,8 @@ class Completions:
     def of(cls, readings: Readings, leaks: Mapping[str, float], most_cells: float) -> Completions:
         sizes = np.array([len(shares) for shares in readings.shares])
         cells = readings.cells.where(completion_counts(readings) <= MOST_COMPLETIONS)
-        patterns = [list(_patterns(regime.reagents, leaks)) for regime in cells.regimes]
+        generous = {name: max(leak, 0.1) for name, leak in leaks.items()}
+        patterns = [list(_patterns(regime.reagents, generous)) for regime in cells.regimes]
         each = _ways(cells, sizes) * cells.by_row(np.array([len(own) for own in patterns]))
         most_cells = min(most_cells, _MOST_CELLS)
         if each.sum() > _MOST_CANDIDATES:

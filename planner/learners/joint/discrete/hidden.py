@@ -41,14 +41,19 @@ class HiddenCause:
         counts = [tables.counts(j, parents, regimes) for j, parents in families]
         causes = max(table.shape[1] for table in counts)
         plain = sum(map(_log_likelihood, counts))
-        occam = plain - sum(
-            log_evidence(t, tables.priors[j]) for t, (j, _) in zip(counts, families, strict=True)
-        )
+        occams = [_occam(tables, *family, regimes) for family in families]
         free = [int(table.any(axis=1).sum()) * (table.shape[1] - 1) for table in counts]
         rank = min(causes - 1, *free)
         if rank == 0:
             return cls(families, 0.0, np.ones(1), ())
-        charge = rank * (sum(free) - rank) * max(occam / sum(free) - math.log(causes) / 2, _LEAST_CHARGE)
+        charge = (
+            rank * (sum(free) - rank) * max(sum(occams) / sum(free) - math.log(causes) / 2, _LEAST_CHARGE)
+        )
+        as_edge = (
+            _occam(tables, j, (*parents, other), regimes) - occam
+            for (j, parents), (other, _), occam in zip(families, families[::-1], occams, strict=True)
+        )
+        charge = max(charge, min(as_edge))
 
         first, second = _entries(tables, families, regimes)
         weights = tables.cells.weights[tables.cells.rows_of(tables.listed(regimes))]
@@ -109,6 +114,11 @@ def _summed(keys: Ints, weights: Floats) -> tuple[Ints, Floats]:
         return np.flatnonzero(totals), totals[totals > 0].astype(float)
     distinct, inverse = np.unique(keys, return_inverse=True)
     return distinct, np.bincount(inverse, weights).astype(float)
+
+
+def _occam(tables: Tables, child: int, parents: Parents, regimes: int) -> float:
+    counts = tables.counts(child, parents, regimes)
+    return _log_likelihood(counts) - log_evidence(counts, tables.priors[child])
 
 
 def _log_likelihood(counts: Floats) -> float:

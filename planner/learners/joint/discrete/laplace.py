@@ -20,6 +20,8 @@ from planner.learners.joint.discrete.equilibrium import Blocks, LiveLoop, Scheme
 from planner.learners.joint.discrete.tables import Parents, Tables
 from planner.learners.joint.discrete.topology import Members
 
+Stale = tuple[int, tuple[int, ...]]
+"""A variable, and the axes of its table whose parents may have moved on."""
 _WORTH_FOR_CONTRASTS = {"local": 1.0, "sweeps": 0.03, "random": 0.25}
 
 
@@ -109,23 +111,29 @@ class Laplace:
         return Peak(evidence + untapped / 3, evidence + untapped, posteriors)
 
     def _information(self, scheme: Scheme) -> tuple[Floats, Floats, float]:
-        """The counts that inform each row, those that inform only averages, and the Occam charge on these."""
+        """The counts that inform each row, those that inform only averages, and the Occam charge on those."""
         informed, worth = dict(self.counted), _WORTH_FOR_CONTRASTS[scheme]
-        pooled, stale = {j: 0 * table for j, table in informed.items()}, dict[int, set[int]]()
+        pooled, by_axes = {j: 0 * table for j, table in informed.items()}, dict[Stale, Floats]()
         for j, order, counts in self.live:
             moving = {"local": (), "sweeps": order[order.index(j) :]}.get(scheme, order)
-            if moved := {1 + k for k, parent in enumerate(self.parents[j]) if parent in moving}:
-                stale[j] = stale.get(j, set()) | moved
+            if axes := tuple(1 + k for k, parent in enumerate(self.parents[j]) if parent in moving):
                 pooled[j] += (1 - worth) * counts
-            informed[j] = informed[j] + (worth * counts if moved else counts)
-        charge = 0.0
-        for j, axes in stale.items():
-            # The matrix determinant lemma, for each set of rows that differ only in stale parents.
-            shape, over = (-1, *(self.tables.seen.item(p) for p in self.parents[j])), tuple(axes)
-            extra, known = pooled[j].sum(axis=1).reshape(shape), informed[j].sum(axis=1).reshape(shape)
-            gained = (extra**2 / known).sum(axis=over) / (extra.sum(axis=over) + 1e-12)
-            charge += (self.tables.sizes[j] - 1) / 2 * float(np.log1p(gained).sum())
+                by_axes[j, axes] = by_axes.get((j, axes), 0) + (1 - worth) * counts.sum(axis=1)
+            informed[j] = informed[j] + (worth * counts if axes else counts)
+        charge, known = 0.0, {j: informed[j].sum(axis=1) for j, _ in by_axes}
+        for (j, axes), extra in by_axes.items():
+            charge += self._charge_for_averages(j, axes, extra, known[j])
         return flattened(informed), flattened(pooled), charge
+
+    def _charge_for_averages(self, child: int, axes: tuple[int, ...], extra: Floats, known: Floats) -> float:
+        """The matrix determinant lemma, for each set of rows that differ only along `axes`."""
+        shape = (-1, *(self.tables.seen.item(parent) for parent in self.parents[child]))
+        extra, known, strength = extra.reshape(shape), known.reshape(shape), self.tables.priors[child].sum()
+        cells = extra.sum(axis=axes)
+        gained = (extra**2 / known).sum(axis=axes) / (cells + 1e-12)
+        # An average of rows has a narrower prior than one row, which must not reward an idle parent.
+        gained = np.maximum(gained, cells / ((known - strength).sum(axis=axes) + strength))
+        return (self.tables.sizes[child] - 1) / 2 * float(np.log1p(gained).sum())
 
     def _row_totals(self, entries: Floats) -> Floats:
         return np.bincount(self.row_of, entries)[self.row_of].astype(float, copy=False)

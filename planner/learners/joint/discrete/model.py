@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -32,6 +32,7 @@ class Model:
         self.components = Components(self.tables)
         self._columns: dict[Family, Floats] = {}
         self._drifts: dict[Family, float] = {}
+        self._twice: dict[tuple[Family, Family], float] = {}
         self._causes: dict[tuple[Family, Family, int], HiddenCause] = {}
 
     def with_nuisances(self, nuisances: Nuisances) -> Model:
@@ -52,19 +53,32 @@ class Model:
             self._columns[child, parents] = gains
         return self._columns[child, parents]
 
+    def split_gain(self, child: int, parents: Parents, regimes: int) -> float:
+        """The change in `counted` from a second table for `regimes`."""
+        parts = regimes, self.tables.everywhere ^ regimes
+        return sum(self.tables.evidence(child, parents, part) for part in parts) - self.counted(
+            child, parents
+        )
+
     def drift(self, child: int, parents: Parents) -> float:
-        """The most that a second table under one inhibitor would gain, which a loop might explain."""
+        """The best `split_gain` among the reagents; a live loop might explain what it gains."""
         if (child, parents) not in self._drifts:
-            tables = self.tables
-            split = (
-                tables.evidence(child, parents, cut)
-                + tables.evidence(child, parents, tables.everywhere ^ cut)
-                for cut in self._cut_regimes
-            )
-            self._drifts[child, parents] = max(
-                max(split, default=-np.inf) - self.counted(child, parents), 0.0
-            )
+            gains = (self.split_gain(child, parents, cut) for cut in set(self._cut_in) - {0})
+            self._drifts[child, parents] = max(gains, default=_UNLIKELY)
         return self._drifts[child, parents]
+
+    def counted_twice(self, one: Family, other: Family) -> float:
+        """If each variable is a parent of the other, the dependence that both of their tables take credit for."""
+        if (one, other) not in self._twice:
+            tables = self.tables
+            live = tables.everywhere & ~(self._cut_in[one[0]] | self._cut_in[other[0]])
+            gains = (
+                tables.evidence(j, own, live)
+                - tables.evidence(j, tuple(p for p in own if p != partner), live)
+                for (j, own), (partner, _) in ((one, other), (other, one))
+            )
+            self._twice[one, other] = max(min(gains), 0.0)
+        return self._twice[one, other]
 
     def hidden_cause(self, structure: Structure, pair: Pair, live: dict[int, int]) -> HiddenCause:
         """Fitted where neither variable is on a live loop, since a loop has dependence of its own."""
@@ -82,9 +96,10 @@ class Model:
         )
 
     @cached_property
-    def _cut_regimes(self) -> list[int]:
+    def _cut_in(self) -> list[int]:
+        """The regimes in which each variable's edges are cut."""
         cut = (self.tables.pins != NATURAL) | self.tables.clamped
-        return sorted({mask_of(np.flatnonzero(own).tolist()) for own in cut} - {0, self.tables.everywhere})
+        return [mask_of(np.flatnonzero(own).tolist()) for own in cut]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +111,7 @@ class Fitted:
     ancestors: list[int]
     loops: tuple[Component, ...]
     counted: float
+    _reduced: dict[Pair, Fitted] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, model: Model, structure: Structure, near: Fitted | None = None) -> Self:
@@ -157,39 +173,39 @@ class Fitted:
 
         Counting overrates an edge into a live loop, so what it costs to drop one is found by fitting.
         """
-        hope, exact = self._hope(structure)
-        if exact:
-            return hope
-        old, new = self.structure.parents, structure.parents
-        if dropped := [(p, j) for j in self.live if old[j] != new[j] for p in old[j] if p not in new[j]]:
-            return max(hope, Fitted.of(self.model, self.structure.toggled(dropped), self)._hope(structure)[0])
-        return hope
+        model, old, new = self.model, self.structure.parents, structure.parents
+        changed, reach = [j for j, own in enumerate(new) if own != old[j]], ancestors(new)
+        total = self.counted + sum(model.counted(j, new[j]) - model.counted(j, old[j]) for j in changed)
+        for members in loops_among(reach):
+            if known := model.components.fitted.get((members, tuple(new[j] for j in members))):
+                total += self._excess(known)
+            else:
+                dropped = [(p, j) for j in changed if j in self.live for p in old[j] if p not in new[j]]
+                total -= self._counted_twice(members, new)
+                total += max(fit._hoped_excess(members, new) for fit in (self, *map(self._without, dropped)))
+        return total + model.hidden_gain(structure, reach, self.live)
 
-    def _hope(self, structure: Structure) -> tuple[float, bool]:
-        model, parents, total, exact = self.model, structure.parents, self.counted, True
-        for j, (before, after) in enumerate(zip(self.structure.parents, parents, strict=True)):
-            if before != after:
-                total += model.counted(j, after) - model.counted(j, before)
-        for members in loops_among(reach := ancestors(parents)):
-            own = tuple(parents[j] for j in members)
-            known = model.components.fitted.get((members, own))
-            total += self._excess(known) if known else self._hoped_excess(members, structure)
-            exact &= known is not None
-        return total + model.hidden_gain(structure, reach, self.live), exact
+    def _without(self, edge: Pair) -> Fitted:
+        if edge not in self._reduced:
+            self._reduced[edge] = Fitted.of(self.model, self.structure.toggled([edge]), self)
+        return self._reduced[edge]
 
     def edge_gains(self) -> Floats:
-        model, parents, gains = self.model, self.structure.parents, self._counted_gains.copy()
+        model, parents, gains = self.model, self.structure.parents, self._counted_gains
         size = len(parents)
         path = np.array([[own >> j & 1 for j in range(size)] for own in self.ancestors], dtype=float)
-        drifts = [0.0 if j in self.live else model.drift(j, parents[j]) for j in range(size)]
+        drifts = np.array([-np.inf if j in self.live else model.drift(j, parents[j]) for j in range(size)])
         # An edge from a descendant closes a loop through everything in between.
-        gains += ((path + np.eye(size)) * drifts) @ path
+        gains = np.where(path > 0, np.maximum(gains, drifts + _OPTIMISM), gains)
+        gains += ((path + np.eye(size)) * np.maximum(drifts, 0)) @ path
+        for a, b in self.structure.edges():
+            if b not in parents[a]:
+                gains[b, a] -= model.counted_twice((a, tuple(sorted((*parents[a], b)))), (b, parents[b]))
         for component in self.loops:
             gains[:, component.members] += _OPTIMISM
             for child, own in component.parents.items():
                 for parent in own:
-                    toggled = self.structure.toggled([(parent, child)])
-                    gains[parent, child] = self.estimate(toggled) - self.evidence
+                    gains[parent, child] = self._without((parent, child)).evidence - self.evidence
         for pair, cause in self.causes.items():
             for j in pair:
                 gains[parents[j], j] += max(-cause.gain, 0) + _OPTIMISM
@@ -213,15 +229,29 @@ class Fitted:
     def _excesses(self) -> list[float]:
         return list(map(self._excess, self.loops))
 
+    @cached_property
+    def _unexplained(self) -> list[float]:
+        """What each loop gains over counting, once the dependence within 2-cycles is counted only once."""
+        return [self._excess(c) + self._counted_twice(c.members, self.structure.parents) for c in self.loops]
+
+    def _counted_twice(self, members: Members, parents: tuple[Parents, ...]) -> float:
+        mutual = [(a, b) for a in members for b in parents[a] if a < b and a in parents[b]]
+        return sum(self.model.counted_twice((a, parents[a]), (b, parents[b])) for a, b in mutual)
+
     def _excess(self, component: Component) -> float:
         return component.evidence - sum(
             map(self.model.counted, component.parents, component.parents.values())
         )
 
-    def _hoped_excess(self, members: Members, structure: Structure) -> float:
-        parents = structure.parents
-        hope = _OPTIMISM + sum(self.model.drift(j, parents[j]) for j in members if j not in self.live)
-        for component, excess in zip(self.loops, self._excesses, strict=True):
+    def _hoped_excess(self, members: Members, parents: tuple[Parents, ...]) -> float:
+        model, hope = self.model, _OPTIMISM
+        for j in members:
+            if j not in self.live:
+                kept = tuple(p for p in parents[j] if p in self.structure.parents[j] or p not in members)
+                # A new parent in the loop may show only where it is inhibited.
+                if_stale = model.counted(j, kept) + model.drift(j, kept) - model.counted(j, parents[j])
+                hope += max(0.0, model.drift(j, parents[j]), if_stale + _OPTIMISM * (kept != parents[j]))
+        for component, excess in zip(self.loops, self._unexplained, strict=True):
             inside = component.parents
             if any(j in inside for j in members):
                 intact = all(p in parents[j] for j, own in inside.items() for p in own if p in inside)

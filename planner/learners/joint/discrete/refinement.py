@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
 
@@ -12,9 +13,11 @@ from planner.arrays import Floats
 from planner.learners.joint.discrete.cells import Regime
 from planner.learners.joint.discrete.completion import Completions, compacted, has_gaps
 from planner.learners.joint.discrete.equilibrium import is_hashed
+from planner.learners.joint.discrete.inert import without_dead_inhibitors
 from planner.learners.joint.discrete.model import Fitted, Model
 from planner.learners.joint.discrete.nuisances import INERT, OWN_STATE, Action, Nuisances
 from planner.learners.joint.discrete.tables import Tables, log_evidence
+from planner.learners.joint.search import Search
 from planner.records.panel import Panel
 
 _CLEAR = 2.0
@@ -28,9 +31,10 @@ _STRENGTHS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 _CENTRINGS = (0.0, 0.5, 1.0)
 
 
-def refined(fitted: Fitted, panel: Panel) -> Fitted:
+def refined(fitted: Fitted, panel: Panel, search_on: Callable[[Model], Search]) -> Fitted:
     """The same structure, under the nuisances and completed cells that suit it."""
     fitted = _under(fitted, _with_contexts(fitted, panel))
+    fitted = without_dead_inhibitors(fitted, search_on)
     fitted = _completed(
         _under(fitted, _unpinned(fitted.model.nuisances)), _suspected_leaks(fitted), _EM_CELLS
     )
@@ -102,7 +106,8 @@ def _suspected_leaks(fitted: Fitted) -> dict[str, float]:
         excess = np.expm1(missed.log_probabilities(fitted.components) - reached[given])
         gains = np.log1p(np.outer(_LEAKS_TRIED, excess)) @ cells.weights[given]
         if gains.max() > _LEAK_SUSPECTED:
-            leaks[name] = float(_LEAKS_TRIED[gains.argmax()])
+            # Tables that were fitted without the leak have absorbed part of it.
+            leaks[name] = float(2 * (best := _LEAKS_TRIED[gains.argmax()]) / (1 + best))
         if gains.max() > _LEAK_CERTAIN:
             certain.append(leaks[name])
     usual = [leak for leak in certain if leak < 0.5]
@@ -183,7 +188,9 @@ def _with_prior(fitted: Fitted, nuisances: Nuisances) -> Nuisances:
 
     def evidence(trial: Nuisances) -> float:
         shares = fitted.model.readings.shares
-        return sum(log_evidence(table, trial.row_prior(shares[j])) for j, table in counts.items())
+        # The shares come from the same cells, which flatters a prior that is centred on them.
+        flattery = math.sqrt(trial.centring) * sum(len(shares[j]) - 1 for j in counts) * 0.75
+        return sum(log_evidence(table, trial.row_prior(shares[j])) for j, table in counts.items()) - flattery
 
     trials = (replace(nuisances, strength=s, centring=c) for s, c in product(_STRENGTHS, _CENTRINGS))
     best = max(trials, key=evidence)

@@ -21,7 +21,9 @@ from planner.learners.joint.discrete.notes import describe
 from planner.learners.joint.discrete.nuisances import Nuisances
 from planner.learners.joint.discrete.readings import Readings
 from planner.learners.joint.discrete.refinement import refined
+from planner.learners.joint.knowledge import Knowledge
 from planner.learners.joint.score import Fit, Structure
+from planner.learners.joint.search import Search
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
 
@@ -68,7 +70,9 @@ class DiscreteScore:
             and not has_gaps(readings)
         ):
             model = Model(readings, _cells(readings, _MOST_CELLS), model.nuisances)
-        model = refined(Fitted.of(model, fit.structure), self.panel).model
+        knowledge = Knowledge.of(readings.variables, self.panel.prior)
+        fitted = Fitted.of(model, fit.structure)
+        model = refined(fitted, self.panel, lambda trial: Search(self._on(trial), knowledge)).model
         if model.cells is self.model.cells and model.nuisances == self.model.nuisances:
             return None
         score = self._on(model)
