@@ -75,8 +75,8 @@ def _overwrite(sketch: Sketch, paths: Sketch, targets: list[int], descends: Bool
     graph = nx.DiGraph([arc for arc in paths.links if descends[list(arc)].all()])
     graph.add_nodes_from(targets)
     members = set(targets).union(*(nx.ancestors(graph, target) for target in targets))
-    # The wells that inhibit a target say nothing of its own outgoing edges.
-    old = {(a, b) for a, b in sketch.links if {a, b} <= members and a not in targets}
+    # `paths` lacks a target's outgoing edges, so those stay unless they lead to what it does not move.
+    old = {(a, b) for a, b in sketch.links if (not descends[b] if a in targets else {a, b} <= members)}
     new = {(a, b) for a, b in paths.links if b in members}
     old |= {(b, a) for a, b in new}
     sketch.links = {arc: link for arc, link in sketch.links.items() if arc not in old}

@@ -5,7 +5,7 @@ it passes a neighbour only those two can change parents, and they start from the
 optimum is shaken by a few swaps and climbed again (Wienöbst and others' FLOP). Moves of this kind reverse
 many edges at once, so they leave most of the traps that stop a search by single edges.
 
-Parents come from a shortlist, which starts with each variable's best few and, at each optimum, gains whichever
+Parents come from a shortlist. It starts with each variable's best few and, at each optimum, gains whichever
 of all the others would help there.
 """
 
