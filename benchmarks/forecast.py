@@ -15,10 +15,12 @@ from planner.simulation.world import build_world
 
 _UNSEEN = 1000
 _SHELF = {"size": 12, "targets": [f"X{number}" for number in range(1, 7)]}
+_FIGURE4 = {"network": "figure4", "oracle": "discrete", "wells": 40}
 CASES = {
     "linear, hubs": {"network": "hubs", "cells_per_well": 5, "wells": 24, **_SHELF},
     "bulk, partial reagents": {"cells_per_well": 1, "wells": 96, "inhibition": (0.8, 1), **_SHELF},
-    "Figure 4 as the prior": {"network": "figure4", "oracle": "discrete", "scheme": "random", "wells": 40},
+    "Figure 4 as the prior, sweeps": {"scheme": "sweep", **_FIGURE4},
+    "Figure 4 as the prior, random updates": {"scheme": "random", **_FIGURE4},
 }
 
 

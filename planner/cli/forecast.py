@@ -23,7 +23,7 @@ def forecast(
         list[int] | None,
         typer.Option(min=1, help="A budget to try; repeat it for more. By default: half, all, and twice."),
     ] = None,
-    networks: Annotated[int, typer.Option(min=2, help="Simulated labs for each budget.")] = 10,
+    networks: Annotated[int, typer.Option(min=2, help="Simulated labs for each budget.")] = 16,
     strategy: Annotated[str, typer.Option(help="The strategy to forecast.")] = "adaptive",
     simulator: Annotated[str | None, typer.Option(help="linear, kinetic or discrete.")] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,

@@ -56,7 +56,7 @@ class Forecast:
 def forecast(
     panel: Panel,
     wells: Sequence[int] = (),
-    networks: int = 10,
+    networks: int = 16,
     strategy: str | Strategy = "adaptive",
     simulator: str | None = None,
     seed: int = 0,
@@ -121,7 +121,9 @@ def _world(panel: Panel, simulator: str, seed: int, wells: int) -> World:
     blind = panel.model_copy(
         update={"budget": budget, "prior": panel.prior.model_copy(update={"network": ()})}
     )
-    return World(truth, blind, simulator_named(simulator)(truth, blind, seed))
+    # Nobody knows how a real loop settles, and that changes how easily it is learned.
+    options = {"scheme": "random" if seed % 2 else "sweep"} if simulator == "discrete" else {}
+    return World(truth, blind, simulator_named(simulator)(truth, blind, seed, **options))
 
 
 def _simulate(
