@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from planner.arrays import Bools, Floats, Ints
+from planner.arrays import Floats, Ints
 from planner.records.condition import Condition
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
@@ -61,7 +61,7 @@ class Comparisons:
         self._groups = [well.group for well in wells]
         self._rows, self._weights = self._data.rows(), self._data.row_weights()
         self._well = np.repeat(np.arange(len(wells)), [len(well.values) for well in wells])
-        states = self._data.states and [max(1, len(labels)) for labels in self._data.states]
+        states = [max(1, len(labels)) for labels in self._data.states] if self._data.states else None
         self._means = self._summary(self._rows, states)
         groups = self._means.groups
         # Where two conditions never shared a batch, comparing across batches is all that can be done.
@@ -117,13 +117,13 @@ class Comparisons:
         )
 
     def _continuous(self, families: Sequence[Family]) -> Changes:
-        sets, in_reference = self._means.sets[self._well], self._reference.any(axis=0)[self._well]
+        sets, in_reference = self._means.sets[self._well], self._reference[:, self._well].any(axis=0)
         centred, _ = _within(self._rows, sets)
         parent_shifts = self._shifts(self._means)[0]
         residuals = np.empty((len(self._rows), len(families)))
         slope_variance = np.zeros((len(self._apart), len(families)))
         for k, (child, given) in enumerate(families):
-            fitted = centred[np.ix_(in_reference, [child, *given])]
+            fitted = centred[:, [child, *given]][in_reference]
             fitted = fitted[np.isfinite(fitted).all(axis=1)]
             inverse = np.linalg.pinv(fitted[:, 1:].T @ fitted[:, 1:])
             slopes = inverse @ fitted[:, 1:].T @ fitted[:, 0]
@@ -157,7 +157,7 @@ def _numbered(labels: Ints) -> Ints:
 
 def _pearson(first: Floats, second: Floats) -> tuple[float, int]:
     """The statistic and its degrees of freedom, for two tables of strata by states."""
-    shared: Bools = first.any(axis=1) & second.any(axis=1)
+    shared = first.any(axis=1) & second.any(axis=1)
     first, second = first[shared], second[shared]
     in_first, in_second, both = first.sum(axis=1), second.sum(axis=1), first + second
     differences = first / in_first[:, None] - second / in_second[:, None]

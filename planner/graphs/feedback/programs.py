@@ -5,15 +5,17 @@ Buy options at least cost, so that each demand has enough of its nodes covered b
 
 import math
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 import numpy as np
-from ortools.linear_solver import pywraplp
+from ortools.linear_solver import pywraplp  # type: ignore[import-untyped]
 from ortools.sat.python import cp_model
 
 from planner.arrays import Floats
 from planner.graphs.feedback.limit import Limit
 from planner.graphs.feedback.tangle import Demand
+from planner.progress import track
 
 _WORK_PER_ENTRY = 2e-8
 _WORK_PER_CALL = 0.002
@@ -94,7 +96,15 @@ class CoveringProgram:
         solver.parameters.catch_sigint_signal = False
         solver.parameters.max_time_in_seconds = limit.seconds
         solver.parameters.max_deterministic_time = max(0.0, limit.work)
-        status = solver.solve(model)
+        # In a thread of its own, so that this one can report progress and be interrupted.
+        with ThreadPoolExecutor(1) as pool:
+            solving = pool.submit(solver.solve, model)
+            try:
+                for _ in track(iter(lambda: not wait([solving], 1).done, False), "Seconds on the proof"):
+                    pass
+            finally:
+                solver.stop_search()
+        status = solving.result()
         limit.spend(_WORK_PER_CALL + solver.deterministic_time)
         if status == cp_model.INFEASIBLE:
             return Outcome(None, below)

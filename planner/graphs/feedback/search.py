@@ -38,11 +38,12 @@ class Search:
 
     def tighten(self, limit: Limit) -> None:
         """The cheap steps: cutting planes, then a little annealing if a gap is left."""
+        self._anneal(self._tangle.size // 100, limit)
         shares = np.zeros(len(self._costs))
         for turn in range(_MOST_CUTTING_ROUNDS):
             if self._ended(limit):
                 return
-            if not self._program.add(self._tangle.missed_loops(self._covered(shares))) and turn:
+            if not self._program.add(self._tangle.missed_loops(self._covered(shares), limit)) and turn:
                 break
             if (relaxed := self._take(self._program.relax(limit))) is None:
                 break
@@ -60,7 +61,7 @@ class Search:
             if self._ended(limit):
                 return
             if (shares := self._take(self._program.solve(self.bound, self.cost, limit))) is not None:
-                self._program.add(self._tangle.missed_loops(self._covered(shares)))
+                self._program.add(self._tangle.missed_loops(self._covered(shares), limit))
                 self._add_nearly_missed_loops(shares, 3, limit)
 
     def _ended(self, limit: Limit) -> bool:
@@ -71,11 +72,11 @@ class Search:
         for _ in range(draws):
             if not self._ended(limit):
                 blurred = self._covered(shares) * self._generator.uniform(0, 1.2, self._tangle.size)
-                self._program.add(self._tangle.missed_loops(blurred))
+                self._program.add(self._tangle.missed_loops(blurred, limit))
 
     def _anneal(self, sweeps: float, limit: Limit) -> None:
         """Anneal with at most a quarter of what is left."""
-        if not self._ended(limit):
+        if sweeps and not self._ended(limit):
             work_per_sweep = _WORK_PER_SWEPT_EDGE * (self._tangle.size + self._tangle.edge_count)
             sweeps = math.ceil(min(sweeps, min(limit.work, limit.seconds, 60) / 4 / work_per_sweep))
             self._offer(self._tangle.annealed(self._price, sweeps, int(self._generator.integers(2**62))))

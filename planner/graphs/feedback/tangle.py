@@ -1,17 +1,19 @@
 """A part of the graph that the reductions could not untie, and the demands that its loops make."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, takewhile
 
 import numpy as np
 
 from planner.arrays import Bools, Floats, Ints
 from planner.graphs.feedback import kernels
+from planner.graphs.feedback.limit import Limit
 
 Demand = tuple[tuple[int, ...], int]
 """Some nodes, and how many of them must be chosen."""
 
 _TEMPERATURES = np.geomspace(1.0, 0.15, 25)
+_WORK_PER_EDGE_SEARCHED = 3e-9
 _STEP = 1e-4
 """Added to each node's weight, so that of two equally light loops the shorter is found."""
 
@@ -47,11 +49,13 @@ class Tangle:
                     waiting[member] -= clique
                 yield tuple(sorted(clique)), len(clique) - 1
 
-    def missed_loops(self, chosen: Floats) -> list[Demand]:
+    def missed_loops(self, chosen: Floats, limit: Limit) -> list[Demand]:
         """Loops that hold no 2-cycle and whose `chosen` shares add up to less than 1."""
         weight = chosen + min(_STEP, 0.5 / self.size)
         starts = np.flatnonzero((np.diff(self._one_way[0]) > 0) & (weight < 1)).tolist()
-        loops = (kernels.lightest_loop(*self._one_way, weight, start).tolist() for start in starts)
+        limit.spend(_WORK_PER_EDGE_SEARCHED * len(starts) * self.edge_count)
+        in_time = takewhile(lambda _: limit.seconds > 0, starts)
+        loops = (kernels.lightest_loop(*self._one_way, weight, start).tolist() for start in in_time)
         distinct = dict.fromkeys(tuple(sorted(loop)) for loop in loops if loop)
         return [(loop, 1) for loop in distinct if all(self._partners[node].isdisjoint(loop) for node in loop)]
 

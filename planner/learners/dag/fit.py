@@ -46,7 +46,7 @@ class DagFit:
 
         inhibited, knocked = self._touched(wells, "activity"), self._touched(wells, "abundance")
         explained = ~self._touched(wells, "abundance", "mechanism")
-        self._perturbed = (inhibited | knocked).any(axis=0)
+        self._perturbed = np.asarray((inhibited | knocked).any(axis=0))
         self.allowed = np.outer(explained.any(axis=0) & ~self.unread, ~inhibited.all(axis=0) & ~self.unread)
         np.fill_diagonal(self.allowed, False)
         for source, target in panel.prior.forbidden:
