@@ -37,7 +37,7 @@ def learn_joint(measurements: Measurements, panel: Panel) -> Network:
 
     knowledge = Knowledge.of(usable.variables, panel.prior)
     search, best = _settled(*first_structure(_score(usable, panel), knowledge))
-    escaped = search.escape(search.climb(best))
+    escaped = search.unhide(search.escape(search.climb(best)))
     if escaped.value > best.value + 5:
         search, best = _settled(search, escaped)
         escaped = search.escape(best, Move.between(escaped.fit.structure, best.fit.structure).variables)

@@ -41,8 +41,11 @@ class Candidate(NamedTuple):
 
 
 class Search:
-    def __init__(self, score: Score, knowledge: Knowledge, acyclic: bool = False) -> None:
-        self.score, self.knowledge, self.acyclic = score, knowledge, acyclic
+    def __init__(
+        self, score: Score, knowledge: Knowledge, acyclic: bool = False, hiding: bool = True
+    ) -> None:
+        """Without `hiding`, hidden causes stay as they are."""
+        self.score, self.knowledge, self.acyclic, self.hiding = score, knowledge, acyclic, hiding
         self.summits: list[tuple[Structure, Move]] = []
         """Local optima that came close, each as a move from the best structure of its time."""
         self._hopeless: set[object] = set()
@@ -88,7 +91,7 @@ class Search:
             if knowledge.fixed[a, b] or (added and len(moved.parents[b]) > _MOST_PARENTS):
                 return -math.inf
             prior += knowledge.log_odds.item(a, b) * (1 if added else -1)
-        if self.acyclic and (move.hidden or not is_acyclic(moved)):
+        if (move.hidden and not self.hiding) or (self.acyclic and not is_acyclic(moved)):
             return -math.inf
         return self.score.estimate(moved, at.fit) - at.fit.evidence + prior
 
@@ -147,6 +150,20 @@ class Search:
                     tried.add(kick)
             variables = Move.between(before, best.fit.structure).variables
             tried = {kick for kick in tried if not kick.variables & variables}
+        return best
+
+    def unhide(self, best: Candidate) -> Candidate:
+        """Give edges alone a fair chance to explain what each group of hidden causes does."""
+        plain = Search(self.score, self.knowledge, hiding=False)
+        for region in Move(hidden=tuple(sorted(best.fit.structure.hidden))).regions():
+            if best.fit.structure.hidden.issuperset(region.hidden):
+                bare = plain.climb(plain.fit(region.applied(best.fit.structure), best), region.variables)
+                bare = plain.escape(bare, region.variables)
+                difference = Move.between(best.fit.structure, bare.fit.structure)
+                if bare.value > best.value + _IMPROVEMENT:
+                    best = self.climb(bare, difference.variables)
+                else:
+                    self.summits.append((best.fit.structure, difference))
         return best
 
     def _climb_from(self, best: Candidate, kick: Move) -> Candidate | None:
@@ -213,7 +230,7 @@ def first_structure(score: Score, knowledge: Knowledge) -> tuple[Search, Candida
     """The best summit reached from the empty graph and from the best acyclic graph of each opening."""
     search, starts = Search(score, knowledge), [knowledge.start]
     for opening in score.openings():
-        acyclic = Search(opening, knowledge, acyclic=True)
+        acyclic = Search(opening, knowledge, acyclic=True, hiding=False)
         starts.append(acyclic.climb(acyclic.fit(knowledge.start), thorough=False).fit.structure)
     summits = sorted(
         (search.climb(search.fit(s), thorough=False) for s in dict.fromkeys(starts)), key=lambda c: -c.value

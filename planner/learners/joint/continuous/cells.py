@@ -18,7 +18,7 @@ _ROWS_KEPT = 24_000
 _LEAST_ROWS_KEPT = 20
 _LEAST_FREEDOM = 10
 _CLEAR_DRIFT = 2.5
-_MAD_TO_SD = 1.4826
+MAD_TO_SD = 1.4826
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +121,7 @@ class Cells:
         if freedom >= _LEAST_FREEDOM:
             unit = np.sqrt((deviations**2).sum(axis=0) / freedom)
         else:
-            unit = _MAD_TO_SD * np.median(np.abs(rows - np.median(rows, axis=0)), axis=0)
+            unit = MAD_TO_SD * np.median(np.abs(rows - np.median(rows, axis=0)), axis=0)
         unit = np.maximum(unit, np.maximum(0.02 * rows.std(axis=0), np.finfo(float).tiny))
         spread = offsets.std(axis=0, ddof=1) if len(offsets) > 1 else np.zeros_like(unit)
         return replace(

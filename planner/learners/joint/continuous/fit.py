@@ -72,7 +72,11 @@ class ContinuousFit:
         return self.evidence + new - sum(self.equations[j].evidence for j in variables)
 
     def edge_gains(self) -> Floats:
-        return self._screened(self.workshop.solver.moments.features.penalty).gains
+        solver = self.workshop.solver
+        gains = self._screened(np.zeros_like(solver.moments.features.penalty)).gains + solver.edge_offsets
+        for edge in self.structure.edges():
+            gains[edge] -= 2 * solver.edge_offsets[edge]
+        return np.asarray(gains)
 
     def hidden_gains(self) -> Floats:
         return self.workshop.screen.hidden(self.mechanisms.equations, self.covariances)

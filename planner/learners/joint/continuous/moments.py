@@ -56,6 +56,9 @@ class Moments:
         self.completeness = float(1 - max(gaps.mean(), gaps.max() / 2)) ** 3
         freedom = float((cells.sizes - 1).sum()) * self.completeness
         counted = freedom / np.hypot(1, freedom * effect_floor**2 / _CELLS_AT_UNIT_FLOOR)
+        counted = min(
+            counted, float(((cells.sizes - 1) / (1 + cells.sizes * nuisances.slope_variance)).sum())
+        )
         self.cell_worth = float(counted / (cells.sizes - 1).sum()) if freedom else 1.0
         self.row_worth = min(1.0, float(counted / max(1, (cells.kept - 1).sum())))
         # Bulk wells are the only rows there are, so they saturate in the same way.

@@ -66,7 +66,9 @@ class Exposure(NamedTuple):
 class Nuisances:
     """`shifts` lists the reagents that move each variable directly.
 
-    `drifting` variables get an intercept for each batch and block.
+    `drifting` variables get an intercept for each batch and block. `slope_variance` is how much the
+    correlation along an edge differs from well to well, beyond what the model explains.
+
     `well_variance` is relative to each variable's noise in single cells. `tails` are the degrees of freedom
     of Student-t noise, if that fits better than Gaussian. `revision` counts the re-estimates so far.
     """
@@ -76,15 +78,16 @@ class Nuisances:
     shifts: tuple[tuple[str, ...], ...]
     well_variance: Floats
     drifting: tuple[bool, ...]
+    slope_variance: float = 0.0
     curved: bool = False
     tails: float | None = None
     revision: int = 0
 
     @classmethod
     def guessed(cls, cells: Cells, panel: Panel) -> Nuisances:
-        silent = _silent_reagents(cells)
+        quiet = quiet_reagents(cells)
         inhibitions = {
-            (reagent, target): IDLE if reagent in silent else vague_inhibition(direction(panel, reagent))
+            (reagent, target): IDLE if quiet.get(reagent) else vague_inhibition(direction(panel, reagent))
             for reagent, target in actions(cells, panel, "activity")
         }
         knockdowns = {
@@ -150,18 +153,18 @@ def replicate_scatter(cells: Cells) -> tuple[Floats, int]:
     return scatter(cells.means, cells.condition_numbers * (cells.groups.max() + 1) + cells.groups)
 
 
-def _silent_reagents(cells: Cells) -> set[str]:
-    """The reagents that moved nothing, in data that would have shown a typical effect."""
+def quiet_reagents(cells: Cells) -> dict[str, bool]:
+    """The reagents that moved nothing, and for each whether the data would have shown a typical effect."""
     solver, first = np.linalg.pinv(cells.layout), cells.group_columns.shape[1]
     recovered = np.diag(solver @ cells.layout)
     if (freedom := len(cells.means) - round(recovered.sum())) < 4:
-        return set()
+        return {}
     effects = solver @ cells.means
     noise = np.sqrt(((cells.means - cells.layout @ effects) ** 2).sum(axis=0) / freedom)
     errors = np.linalg.norm(solver, axis=1)[:, None] * noise
     quiet = (np.abs(effects) < np.maximum(_CHANCE * errors, _NEGLIGIBLE_SHIFT)).all(axis=1)
     sharp = (np.median(errors, axis=1) < _SHARP_ERROR) & (recovered > 0.99)
-    return {reagent for k, reagent in enumerate(cells.reagents, first) if quiet[k] and sharp[k]}
+    return {reagent: bool(sharp[k]) for k, reagent in enumerate(cells.reagents, first) if quiet[k]}
 
 
 def _guess_knockdown(cells: Cells, panel: Panel, action: Action) -> Knockdown:

@@ -15,6 +15,7 @@ from planner.learners.joint.continuous.mechanisms import Mechanisms
 from planner.learners.joint.continuous.nuisances import (
     IDLE,
     LEAST_WELL_VARIANCE,
+    TYPICAL_SHIFT,
     Action,
     Inhibition,
     Knockdown,
@@ -22,10 +23,12 @@ from planner.learners.joint.continuous.nuisances import (
     cut_off,
     declared_shifts,
     direction,
+    quiet_reagents,
     unknown_reagents,
     vague_inhibition,
 )
 from planner.learners.joint.continuous.tails import Residuals
+from planner.learners.joint.moves import unordered
 from planner.records.panel import Panel
 
 _TARGET_EVIDENCE = 4.0
@@ -34,10 +37,11 @@ _PARTIAL_EVIDENCE = 4.0
 _FAILURE_EVIDENCE = 2.5
 _DRIFT_ANYWHERE = 0.01
 _DRIFT_HERE = 0.005
+_PIN_AND_LEAK_RANGE = (-3.0, 0.0), (8.0, 1.2)
 _PRIOR_REAGENTS = 1.5
 _TAILS = (3.0, 4.5, 8.0)
 _TAIL_GAIN_PER_CELL = 0.004
-_CELLS_FOR_TAILS = 10
+_CELLS_FOR_SHAPE = 10
 
 
 def reestimated(model: Mechanisms, panel: Panel) -> Nuisances:
@@ -51,6 +55,7 @@ def reestimated(model: Mechanisms, panel: Panel) -> Nuisances:
         # A newly found shift has inflated these residuals, so the variances wait a round.
         well_variance=nuisances.well_variance if _grew(nuisances.shifts, shifts) else _well_variances(model),
         drifting=_drifting(model) if nuisances.revision == 0 else nuisances.drifting,
+        slope_variance=_slope_variance(model),
         tails=_tails(model) if nuisances.curved else None,
         revision=nuisances.revision + 1,
     )
@@ -100,6 +105,25 @@ def _drifting(model: Mechanisms) -> tuple[bool, ...]:
     return tuple((untestable | everywhere | (chdtrc(np.maximum(freedoms, 1), drops) < _DRIFT_HERE)).tolist())
 
 
+def _slope_variance(model: Mechanisms) -> float:
+    """Residuals at the two ends of an edge are uncorrelated in every well, if the model holds in every well."""
+    moments, cells = model.moments, model.moments.cells
+    edges = [(a, b) for a, b in model.edge_coefficients() if unordered(a, b) not in model.covariances]
+    if not edges or cells.kept.max() < _CELLS_FOR_SHAPE:
+        return 0.0
+    residuals = np.column_stack(
+        [moments.deviations[:, e.columns] @ e.residual_weights for e in model.equations]
+    )
+    sources, targets = np.array(edges).T
+    products = residuals[:, sources] * residuals[:, targets]
+    spreads = cells.well_means(residuals**2)
+    scales = np.maximum(spreads[:, sources] * spreads[:, targets], 1e-12)
+    excess = (cells.well_means(products) ** 2 - cells.well_means(products**2) / cells.kept[:, None]) / scales
+    usual = moments.exposure.passed == 1
+    counted = excess[usual[:, sources] & usual[:, targets] & (cells.kept >= _CELLS_FOR_SHAPE)[:, None]]
+    return max(0.0, float(counted.mean() - counted.std() / np.sqrt(len(counted)))) if len(counted) else 0.0
+
+
 def _well_variances(model: Mechanisms) -> Floats:
     """The variables share one value, except for those that are clearly noisier."""
     moments, cells = model.moments, model.moments.cells
@@ -127,6 +151,8 @@ def _shifts(model: Mechanisms, panel: Panel) -> tuple[tuple[str, ...], ...]:
     needed = np.array(
         [_TARGET_EVIDENCE if reagent in unknown else _OFF_TARGET_EVIDENCE for reagent in cells.reagents]
     )
+    # In one or two rows, an off-target cannot be told from an edge or an outlier.
+    needed[(needed > _TARGET_EVIDENCE) & (cells.sizes @ given < 3)] = np.inf
     for j, declared in enumerate(declared_shifts(cells, panel)):
         equation, chosen = model.equations[j], list(declared)
         weights = moments.baselines[j].root_weights[:, None] / np.sqrt(equation.variance)
@@ -174,22 +200,29 @@ def _inhibitions(model: Mechanisms, panel: Panel) -> dict[Action, Inhibition]:
         np.array([vague.pin, vague.leak]),
         np.square([vague.pin_spread, vague.leak_spread]),
     )
-    # The log-likelihoods of a failed inhibitor and of a working one, whose pin and leak are integrated out.
-    failed = pull[:, 1] - 0.5 * precision[:, 1]
-    doubts = 1 / (precision + 1 / prior_variance)
-    combined = (pull + prior_centre / prior_variance) ** 2 * doubts - prior_centre**2 / prior_variance
-    worked = 0.5 * (combined + np.log(doubts / prior_variance)).sum(axis=1)
+
+    def likelihood(centre: Floats, variance: Floats) -> Floats:
+        doubts = 1 / (precision + 1 / variance)
+        squares = (pull + centre / variance) ** 2 * doubts - centre**2 / variance
+        return np.asarray(0.5 * (squares + np.log(doubts / variance)).sum(axis=1))
+
+    # An inhibitor that only shifts what children see has not failed, though it cuts nothing.
+    failed = likelihood(np.array([0.0, 1.0]), np.square([0.1, 0.1]))
+    shifted = likelihood(np.array([0.0, 1.0]), np.square([TYPICAL_SHIFT, 0.3]))
+    worked = np.maximum(likelihood(prior_centre, prior_variance), shifted - _FAILURE_EVIDENCE)
     was_idle = np.array([own == IDLE for own in old.values()])
+    quiet = quiet_reagents(moments.cells)
     working = failed - worked < np.where(was_idle, -1.0, _FAILURE_EVIDENCE)
+    working |= [reagent not in quiet for reagent, _ in old]
     centre, variance = prior_centre, prior_variance
     for _ in range(10):
         doubts = 1 / (precision + 1 / variance)
-        estimates = (pull + centre / variance) * doubts
+        estimates = ((pull + centre / variance) * doubts).clip(*_PIN_AND_LEAK_RANGE)
         centre = (estimates[working].sum(axis=0) + 0.5 * prior_centre) / (working.sum() + 0.5)
         scatter = ((estimates - centre) ** 2 + doubts)[working].sum(axis=0)
         variance = (scatter + _PRIOR_REAGENTS * prior_variance) / (working.sum() + _PRIOR_REAGENTS)
     (pins, leaks), (pin_spreads, leak_spreads) = (estimates * signs).T, np.sqrt(doubts).T
-    fitted = np.column_stack([leaks.clip(0, 1.2), pins, leak_spreads, pin_spreads]).tolist()
+    fitted = np.column_stack([leaks, pins, leak_spreads, pin_spreads]).tolist()
     return {action: Inhibition(*fitted[k]) if working[k] else IDLE for k, action in enumerate(old)}
 
 
@@ -233,7 +266,7 @@ def _knockdown(model: Mechanisms, action: Action) -> Knockdown:
 
 def _tails(model: Mechanisms) -> float | None:
     moments = model.moments
-    if np.median(moments.cells.kept) < _CELLS_FOR_TAILS:
+    if np.median(moments.cells.kept) < _CELLS_FOR_SHAPE:
         return None
     gains = [
         [

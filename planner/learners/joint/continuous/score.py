@@ -16,12 +16,17 @@ from planner.learners.joint.continuous.nuisances import IDLE, Nuisances, declare
 from planner.learners.joint.continuous.reestimate import reestimated, reimputed
 from planner.learners.joint.continuous.screen import Screen
 from planner.learners.joint.continuous.mechanisms import Mechanisms
+from planner.learners.joint.continuous.screens import response_log_odds
 from planner.learners.joint.continuous.sites import choose_sites
 from planner.learners.joint.continuous.solver import Solver
 from planner.learners.joint.score import Fit, Structure
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
 
+_NOTABLE_SLOPE_SPREAD = 0.05
+_IDLE_SURCHARGE = 2.0
+"""An edge out of a variable whose inhibitor changed nothing also claims that the inhibitor failed."""
+_UNTRUSTED_SHAPE = 0.01
 _CURVE_EVIDENCE = 5.0
 _CURVE_EVIDENCE_EACH = 3.0
 
@@ -33,12 +38,12 @@ class ContinuousScore:
         self.cells, self.nuisances, self.panel = cells, nuisances, panel
         moments = Moments(cells, nuisances, panel.effect_floor)
         planned = panel.assay.cells_per_well if panel.assay else None
-        self.workshop = Workshop(
-            Solver(moments, choose_sites(moments, earlier.edge_coefficients() if earlier else {})),
-            Screen(moments),
-            planned or int(np.median(cells.sizes)),
-            {},
+        offsets = response_log_odds(cells, panel)
+        offsets[list(nuisances.idle_targets())] -= _IDLE_SURCHARGE
+        solver = Solver(
+            moments, choose_sites(moments, earlier.edge_coefficients() if earlier else {}), offsets
         )
+        self.workshop = Workshop(solver, Screen(moments), planned or int(np.median(cells.sizes)), {})
 
     @classmethod
     def of(cls, measurements: Measurements, panel: Panel) -> ContinuousScore:
@@ -64,6 +69,9 @@ class ContinuousScore:
             fit = curved.fit(fit.structure)
         model = cast(ContinuousFit, fit).mechanisms
         new = reestimated(model, self.panel)
+        if new.slope_variance > _UNTRUSTED_SHAPE:
+            # Curves in loops and heavy tails orient edges by the shape of the noise, which needs a model that fits.
+            return ContinuousScore(reimputed(model), replace(new, curved=False, tails=None), self.panel)
         if old.revision >= 2 and _alike(old, new):
             return None
         return ContinuousScore(reimputed(model), new, self.panel, model)
@@ -88,6 +96,10 @@ class ContinuousScore:
             notes.append(
                 "Conditions have no replicates, so well-to-well variation was borrowed from what did not move."
             )
+        if (spread := nuisances.slope_variance**0.5) > _NOTABLE_SLOPE_SPREAD:
+            notes.append(
+                f"Correlations differ between wells by {spread:.2f} more than the network explains, so a well counts as at most {spread**-2:.0f} cells."
+            )
         if cells.missing.any():
             notes.append(
                 f"{cells.missing.mean():.1%} of the readings were missing, and the rest count for less."
@@ -107,7 +119,7 @@ class ContinuousScore:
             notes.append(f"{reagent}{also} acts directly on {', '.join(sorted(targets))}.")
         for (reagent, j), inhibition in self.nuisances.inhibitions.items():
             if inhibition == IDLE and any(j in parents for parents in structure.parents):
-                notes.append(f"{reagent} did not inhibit {names[j]}: its children follow it as before.")
+                notes.append(f"{reagent} did nothing to {names[j]}: its children follow it as before.")
         for (reagent, j), knockdown in self.nuisances.knockdowns.items():
             if knockdown.passed > 0 and structure.parents[j]:
                 notes.append(
@@ -134,6 +146,7 @@ def _alike(old: Nuisances, new: Nuisances) -> bool:
     pairs = zip(old.knockdowns.values(), new.knockdowns.values(), strict=True)
     return (
         (old.shifts, old.tails, old.idle_targets()) == (new.shifts, new.tails, new.idle_targets())
+        and abs(old.slope_variance - new.slope_variance) < 0.001 + 0.3 * old.slope_variance
         and all(abs(before.passed - after.passed) < 0.2 for before, after in pairs)
         and bool(np.allclose(old.well_variance, new.well_variance, rtol=0.5, atol=0.05))
     )

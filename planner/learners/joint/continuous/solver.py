@@ -20,8 +20,6 @@ Variables = tuple[int, ...]
 _PRIOR_SQUARES = 0.1
 _MOST_STEPS = 25
 _REWEIGHTINGS = 5
-_IDLE_SURCHARGE = 2.0
-"""An edge out of a variable whose inhibitor changed nothing also claims that the inhibitor failed."""
 _NO_LOOPS = Loops(
     np.empty((0, 0, 0)), np.empty((0, 0), dtype=bool), np.empty(0), np.empty((0, 0)), np.empty((0, 0))
 )
@@ -65,9 +63,9 @@ class _District(NamedTuple):
 
 
 class Solver:
-    def __init__(self, moments: Moments, sites: Sites) -> None:
-        self.moments, self.sites = moments, sites
-        self._idle = moments.nuisances.idle_targets()
+    def __init__(self, moments: Moments, sites: Sites, edge_offsets: Floats) -> None:
+        """`edge_offsets[source, target]` is added to the evidence of each edge."""
+        self.moments, self.sites, self.edge_offsets = moments, sites, edge_offsets
         self._districts: dict[object, _District] = {}
         self._blocks: dict[object, Block] = {}
 
@@ -123,7 +121,7 @@ class Solver:
             maximise(equations._replace(grams=grams), loops, x, values, hessian, 2)
         evidence = maximise(equations, loops, x, values, hessian, 0 if rounds else _MOST_STEPS)
         if evidence > -np.inf:
-            extras = [-_IDLE_SURCHARGE * len(self._idle.intersection(structure.parents[j])) for j in order]
+            extras = [sum(self.edge_offsets.item(i, j) for i in structure.parents[j]) for j in order]
             if tails:
                 extras = [extra + residuals(a, tails).gain() for a, extra in enumerate(extras)]
             values, evidence = values + extras, evidence + sum(extras)
