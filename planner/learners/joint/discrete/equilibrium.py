@@ -7,8 +7,8 @@ Let T_j redraw member j from its table, and q_j be the distribution just after i
   T_j applied to the mean of the other q. Gauss-Seidel iteration solves either system in a few rounds, and
   the same iteration run backwards gives the slope of the likelihood in every table entry.
 - *Local* equilibrium is Equation 1 of Itani et al. (JMLR W&CP 6, 2010): each member follows its table given
-  its parents. Iterative proportional fitting finds it in the family that holds the solution of maximum
-  entropy, and ends at some distribution even where there is no solution.
+  its parents. Projecting on each member's equation in turn (Csiszar, Annals of Probability 3, 1975) finds
+  the solution of maximum entropy, and ends at some distribution even where there is none.
 """
 
 from __future__ import annotations
@@ -29,6 +29,7 @@ from planner.learners.joint.discrete.topology import Members
 Scheme = Literal["sweeps", "random", "local", "free"]
 MOST_JOINT_STATES = 2200
 _MOST_ROUNDS = 100
+_FEW_REGIMES, _MANY_CELLS = 8, 10_000
 _LEAST_SHARE = 1e-100
 
 
@@ -37,13 +38,15 @@ class Blocks:
     """The cells of a live loop, grouped by what reaches the loop from outside.
 
     `inputs` is [input, block], `contexts` [member, block] and `counts` [block, joint state of the members].
-    `places` holds each cell's position in the flattened counts.
+    `places` holds each cell's position in the flattened counts. Blocks with the same contexts and the same
+    inputs pinned lie together, between two of the `bounds`.
     """
 
     inputs: Ints
     contexts: Ints
     counts: Floats
     places: Ints
+    bounds: Ints
 
     @classmethod
     def of(cls, tables: Tables, members: Members, inputs: Parents, regimes: int) -> Blocks | None:
@@ -51,10 +54,13 @@ class Blocks:
         sizes, listed = [tables.sizes[j] for j in members], tables.listed(regimes)
         if (states := math.prod(sizes)) > MOST_JOINT_STATES:
             return None
-        contexts, kind = np.zeros((len(members), 1), np.int64), np.zeros_like(tables.contexts[0])
-        if any(tables.context_sizes[j] > 1 for j in members):
-            own = tables.contexts[np.ix_(members, listed)]
-            contexts, kind[listed] = np.unique(own, axis=1, return_inverse=True)
+        settings = np.vstack([tables.contexts[[*members]], tables.pins[[*inputs]]]).T[listed].tolist()
+        if len(listed) <= _FEW_REGIMES and tables.cells.totals[listed].mean() > _MANY_CELLS:
+            # Local equilibrium depends a little on how the inputs are distributed, which many cells can show.
+            settings = [[*setting, k] for k, setting in enumerate(settings)]
+        distinct = {setting: k for k, setting in enumerate(sorted(set(map(tuple, settings))))}
+        contexts, kind = np.array([*distinct]).T[: len(members)], np.zeros_like(tables.contexts[0])
+        kind[listed] = [distinct[tuple(setting)] for setting in settings]
         shape = (contexts.shape[1], *(int(tables.seen[j]) for j in inputs))
         if math.prod(shape[:-1]) > MOST_ROWS:
             return None
@@ -67,7 +73,8 @@ class Blocks:
         counts = np.bincount(places, tables.cells.weights[rows], met.sum() * states).astype(float)
         kinds, *seen = np.unravel_index(np.flatnonzero(met), shape)
         seen_inputs = np.array(seen, dtype=np.int64).reshape(len(inputs), len(kinds))
-        return cls(seen_inputs, contexts[:, kinds], counts.reshape(-1, states), places)
+        bounds = np.searchsorted(kinds, np.arange(shape[0] + 1))
+        return cls(seen_inputs, contexts[:, kinds], counts.reshape(-1, states), places, bounds)
 
 
 def inputs_of(members: Members, parents: Mapping[int, Parents]) -> Parents:
@@ -110,7 +117,7 @@ class LiveLoop:
         turns = [column[j] for j in order]
         grid, others = joint_states(tuple(tables.sizes[j] for j in members))
         inner = strides[:, : len(members)] @ grid
-        self.counts = blocks.counts
+        self.counts, self._bounds = blocks.counts, blocks.bounds
         self._inner, self._others = inner[turns].astype(np.uint32), others[turns].astype(np.uint32)
         self._base = (strides[:, len(members) :] @ blocks.inputs + by_context)[turns].astype(np.uint32)
         self._family = (inner - grid)[turns].astype(np.uint32)
@@ -119,7 +126,8 @@ class LiveLoop:
         """[block, joint state]. The slope of the counts' log likelihood in `shares` is added to `slope`."""
         joint = np.empty_like(self.counts)
         if scheme == "local":
-            _fit_locally(shares, self._base, self._inner, self._family, tolerance, joint)
+            cells = self.counts.sum(axis=1)
+            _project(shares, self._base, self._inner, self._family, self._bounds, cells, tolerance, joint)
         else:
             slope = np.empty(0) if slope is None else slope
             layout = self._base, self._inner, self._others
@@ -192,26 +200,52 @@ def _settle(
 
 
 @compiled
-def _fit_locally(
-    shares: Floats, base: Ints, inner: Ints, family: Ints, tolerance: float, joint: Floats
+def _project(
+    shares: Floats,
+    base: Ints,
+    inner: Ints,
+    family: Ints,
+    bounds: Ints,
+    cells: Floats,
+    tolerance: float,
+    joint: Floats,
 ) -> None:
     members, states = inner.shape
-    by_entry, by_row = np.empty(len(shares)), np.empty(len(shares))
-    for block in range(len(joint)):
-        own = joint[block]
-        for x in range(states):
-            own[x] = 1 / states
+    factor, mass, distance = np.empty(len(shares)), np.empty(len(shares)), np.empty(len(shares))
+    row_of = np.empty(len(shares), np.int64)
+    for kind in range(len(bounds) - 1):
+        blocks = range(bounds[kind], bounds[kind + 1])
+        for block in blocks:
+            for x in range(states):
+                joint[block, x] = 1 / states
         rounds, change = 0, 1.0
-        while change > tolerance and rounds < _MOST_ROUNDS // 4:
+        while change > tolerance and rounds < _MOST_ROUNDS // 3:
             rounds, change = rounds + 1, 0.0
             for m in range(members):
-                entry, row = inner[m], family[m]
-                for x in range(states):
-                    by_entry[entry[x]] = by_row[row[x]] = 0.0
-                for x in range(states):
-                    by_entry[entry[x]] += own[x]
-                    by_row[row[x]] += own[x]
-                for x in range(states):
-                    factor = shares[base[m, block] + entry[x]] * by_row[row[x]] / by_entry[entry[x]]
-                    change += own[x] * abs(factor - 1) / members
-                    own[x] = max(own[x] * factor, _LEAST_SHARE)
+                first, last = len(shares), 0
+                for block in blocks:
+                    first, last = min(first, np.int64(base[m, block])), max(last, np.int64(base[m, block]))
+                entries = range(first, last + np.int64(inner[m, states - 1]) + 1)
+                for entry in entries:
+                    factor[entry], mass[entry], distance[entry], row_of[entry] = 0.0, 0.0, 0.0, -1
+                for block in blocks:
+                    for x in range(states):
+                        entry, row = base[m, block] + inner[m, x], base[m, block] + family[m, x]
+                        factor[entry] += cells[block] * joint[block, x]
+                        mass[row] += cells[block] * joint[block, x]
+                        row_of[entry] = row
+                for entry in entries:
+                    if row_of[entry] >= 0:
+                        factor[entry] = shares[entry] * mass[row_of[entry]] / factor[entry]
+                        distance[row_of[entry]] += shares[entry] * math.log(factor[entry])
+                for entry in entries:
+                    if row_of[entry] >= 0:
+                        factor[entry] *= math.exp(-distance[row_of[entry]])
+                for block in blocks:
+                    total = 0.0
+                    for x in range(states):
+                        total += joint[block, x] * factor[base[m, block] + inner[m, x]]
+                    for x in range(states):
+                        moved = joint[block, x] * factor[base[m, block] + inner[m, x]] / total
+                        change += abs(moved - joint[block, x]) / (members * len(blocks))
+                        joint[block, x] = max(moved, _LEAST_SHARE)

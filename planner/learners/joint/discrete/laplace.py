@@ -71,7 +71,7 @@ class Laplace:
             for members, loop in loops.items()
         ]
         self.live = [
-            (j, loop.order, tables.counts(j, parents[j], loop.regimes))
+            (j, loop.order, tables.kept_counts(j, parents[j], loop.regimes))
             for loop in loops.values()
             for j in loop.order
         ]

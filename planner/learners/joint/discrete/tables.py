@@ -23,6 +23,7 @@ from planner.learners.joint.discrete.readings import Readings
 
 Parents = tuple[int, ...]
 NATURAL = -1
+_MOST_KEPT = 1000
 MOST_ROWS = 4093
 """A prime. Larger tables, which no data could fill, share rows by hashing."""
 
@@ -55,6 +56,7 @@ class Tables:
         self._apply_reagents()
         for j in nuisances.by_group:
             self._split(j, np.array([regime.group for regime in cells.regimes]), readings.groups)
+        self._kept: dict[tuple[int, Parents, int], Floats] = {}
         self._listed: dict[int, Ints] = {}
         self._evidence: dict[tuple[int, Parents, int], float] = {}
 
@@ -113,6 +115,14 @@ class Tables:
         _tally(rows, cells.values[child], cells.weights, cells.starts, self.listed(regimes), counts)
         return counts
 
+    def kept_counts(self, child: int, parents: Parents, regimes: int) -> Floats:
+        """The same, remembered for tables that are needed again and again."""
+        if (key := (child, parents, regimes)) not in self._kept:
+            if len(self._kept) == _MOST_KEPT:
+                self._kept.clear()
+            self._kept[key] = self.counts(*key)
+        return self._kept[key]
+
     def evidence(self, child: int, parents: Parents, regimes: int) -> float:
         key = child, parents, regimes
         if (evidence := self._evidence.get(key)) is None:
@@ -122,7 +132,7 @@ class Tables:
 
     def posterior(self, child: int, parents: Parents, regimes: int) -> Floats:
         """The Dirichlet parameters of each row."""
-        return self.counts(child, parents, regimes) + self.priors[child]
+        return self.kept_counts(child, parents, regimes) + self.priors[child]
 
 
 def normalised(table: Floats) -> Floats:

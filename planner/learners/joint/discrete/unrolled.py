@@ -84,16 +84,11 @@ def _best_parents(
     tables: Tables, child: int, start: Parents, candidates: Parents, regimes: int
 ) -> tuple[Parents, float]:
     """Greedy selection. A further parent costs more than an edge does, or a false loop would be a bargain."""
-    charge = math.log(len(tables.sizes)) + 1
-
-    def value(parents: Parents) -> float:
-        changes = charge * len({*parents} - {*start}) + _OWN_TABLE_CHARGE * (1 + len({*start} - {*parents}))
-        return tables.evidence(child, parents, regimes) - changes
-
-    best, highest = start, value(start)
-    while candidates:
-        gained, parents = max((value(ps := tuple(sorted({*best} ^ {j}))), ps) for j in candidates)
-        if gained <= highest:
+    charge, best = math.log(len(tables.sizes)) + 1, start
+    highest = tables.evidence(child, start, regimes)
+    while larger := [tuple(sorted((*best, j))) for j in candidates if j not in best]:
+        evidence, parents = max((tables.evidence(child, own, regimes), own) for own in larger)
+        if (value := evidence - charge * (len(parents) - len(start))) <= highest:
             break
-        best, highest = parents, gained
-    return best, highest
+        best, highest = parents, value
+    return best, highest - _OWN_TABLE_CHARGE
