@@ -24,7 +24,7 @@ from tests.support.path_encoding import path_length_backbone
 
 Row = tuple[str, str, float, float | None, int]
 
-GRAPHS, BASELINE_GRAPHS, WORLDS = 10, 3, 10
+GRAPHS, BASELINE_GRAPHS, WORLDS = 10, 2, 10
 # Variables, largest set, single-target experiments, separation, and the target in seconds.
 EXACT = [
     (8, None, 0, "d", None),

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from os import PathLike
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -121,7 +122,7 @@ def _parse_column(column: pd.Series, parse: Callable[[Any], Parsed], source: str
 
 
 def _name(cell: Any, variables: Sequence[str] | None) -> str:
-    if not isinstance(cell, str) or not (name := cell.strip()):
+    if not isinstance(cell, str) or not (name := normalize("NFC", cell.strip())):
         raise InputError("it needs the name of one variable.")
     if variables and name not in variables and (name := respell(name, variables)) not in variables:
         raise InputError(f"{name!r} is not a variable. {suggest(name, variables)}")

@@ -21,7 +21,7 @@ from planner.graphs.separation import DIRECTED
 from planner.learners.proofs import Certain, Explanation, Judge, Weighted, conflict_error, status_of
 from planner.records.facts import Arc, Experiment, Graph, NamedFacts, check_size, marked, marks, parse_claim
 from planner.records.network import Edge, Network, Status
-from planner.records.wording import count
+from planner.records.wording import count, listing
 from planner.sat.asking import Answers, Test, ask, graph_test
 from planner.sat.backbone import Contradiction
 from planner.sat.effort import Effort, Exhausted
@@ -124,6 +124,7 @@ def deduce(
     notes, effort = [f"Facts are read by {separation}-separation{assumed}."], Effort(time_limit)
 
     if isinstance(source, NamedFacts):
+        notes.append(f"There are {count(len(source.facts), 'fact')} on {listing(names, most=20)}.")
         largest = int(source.facts.sets.sum(axis=1).max())
         answers = Answers(source.facts, largest if largest < len(names) - 2 else None, space, calls=0)
         return _conclude(source, answers, space, effort, notes)

@@ -117,7 +117,7 @@ def _testers(measurements: Measurements, panel: Panel, cuts: Bools) -> Iterator[
 def _outlived(local: LocalTests, uncut: Tester, cut: Bools, floor: float) -> Bools:
     """Which associations kept half their strength under a cut that clearly weakened one at its target."""
     before, after = uncut(local.questions), local.found
-    at_target = cut.any(axis=0)[local.questions[:, :2]].any(axis=1)
+    at_target = cut[:, local.questions[:, :2]].any(axis=(0, 2))
     weakened = (before.evidence(floor) > _CLEAR_EVIDENCE) & (after.size(errors=2) < before.size(errors=-1))
     return np.asarray((weakened & at_target).any() & (after.size() > before.size() / 2))
 

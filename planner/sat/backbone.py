@@ -16,6 +16,7 @@ from planner.sat.solver import Solver
 
 # Easy claims go first, so that a hard one cannot use up the effort and gains from what they taught.
 _STEPS_PER_CLAIM = (30, 300, inf)
+_FACTS_PER_VARIABLE = 2
 
 
 class Contradiction(Exception):
@@ -72,8 +73,10 @@ class Backbone:
 
     def _overturn(self, claim: Claim, effort: Effort) -> None:
         wanted = not self.seen[1][claim]
-        # One graph that differs on many undecided edges saves a search for each.
-        self.solver.prefer(self.seen[0, :ANCESTOR])
+        # A graph that differs on many undecided edges saves a check of all facts for each. Where facts are
+        # few, checks are cheap and little guides the solver to a distant graph, so it stays close.
+        scarce = len(self.solver.facts) < _FACTS_PER_VARIABLE * self.solver.encoding.count
+        self.solver.prefer(self.witnesses[-1] if scarce else self.seen[0, :ANCESTOR])
         if (graph := self.solver.find(effort, [(claim, wanted)])) is None:
             refuted = self.refuted[int(wanted)]
             refuted[claim] = True

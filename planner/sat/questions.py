@@ -149,7 +149,7 @@ def _record(
 def _take_listed(table: Table, members: Ints) -> tuple[Rows, Shorts, Shorts, Evidence]:
     total = 0
     for answer in table.ravel():
-        total += answer >> 1
+        total += int(answer >= _LISTED)
     given, evidence = np.empty(total, np.int32), np.empty(total, np.float32)
     x, y = np.empty(total, np.int16), np.empty(total, np.int16)
     k = 0
