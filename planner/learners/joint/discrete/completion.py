@@ -1,8 +1,8 @@
 """Filling in what was not seen: missing readings, and which inhibitors reached each cell.
 
-Each cell is replaced by all of its completions, weighted by their probability under the current fit. Searching
-on those weights is structural expectation-maximisation (Friedman, UAI 1998): a structure that gains on them
-gains at least as much on the cells as they were seen.
+Each cell is replaced by all of its completions, weighted by their probability under the current fit.
+Searching on those weights is structural expectation-maximisation (Friedman, UAI 1998): a structure that gains
+on them gains at least as much on the cells as they were seen.
 """
 
 from __future__ import annotations
@@ -66,15 +66,22 @@ class Completions:
 
     def weighted(self, log_probabilities: Floats, leaks: Mapping[str, float]) -> Cells:
         """The candidates, each with its share of its cell."""
-        chances = [
-            _chance(regime.reagents, missed, leaks)
-            for regime, missed in zip(self.candidates.regimes, self.missed, strict=True)
-        ]
+        odds, totals = self._odds(log_probabilities, leaks)
+        return replace(self.candidates, weights=self.candidates.weights * odds / totals)
+
+    def log_likelihood(self, log_probabilities: Floats, leaks: Mapping[str, float]) -> float:
+        """Of the cells as they were seen."""
+        odds, totals = self._odds(log_probabilities, leaks)
+        return float((self.candidates.weights * odds / totals) @ np.log(totals))
+
+    def _odds(self, log_probabilities: Floats, leaks: Mapping[str, float]) -> tuple[Floats, Floats]:
+        """The probability of each candidate, and that of all the candidates of its cell."""
+        regimes = zip(self.candidates.regimes, self.missed, strict=True)
+        chances = [_chance(regime.reagents, missed, leaks) for regime, missed in regimes]
         odds = np.exp(np.maximum(log_probabilities, -600)) * np.repeat(
             chances, np.diff(self.candidates.starts)
         )
-        shares = odds / np.bincount(self.origins, odds)[self.origins]
-        return replace(self.candidates, weights=self.candidates.weights * shares)
+        return odds, np.bincount(self.origins, odds)[self.origins].astype(float, copy=False)
 
     def leaks(self, weighted: Cells, reagents: Sequence[str]) -> dict[str, float]:
         """The share of cells that each reagent missed, with half a cell added on either side."""

@@ -20,6 +20,7 @@ from functools import lru_cache
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from planner.arrays import Floats, Ints
 from planner.compiled import compiled
@@ -27,6 +28,8 @@ from planner.learners.joint.discrete.tables import MOST_ROWS, Parents, Tables
 from planner.learners.joint.discrete.topology import Members
 
 Scheme = Literal["sweeps", "random", "local", "free"]
+Places = NDArray[np.uint32]
+"""Unsigned, so that compiled code need not allow for counting from the end."""
 MOST_JOINT_STATES = 2200
 _MOST_ROUNDS = 100
 _FEW_REGIMES, _MANY_CELLS = 8, 10_000
@@ -138,9 +141,9 @@ class LiveLoop:
 @compiled
 def _settle(
     shares: Floats,
-    base: Ints,
-    inner: Ints,
-    others: Ints,
+    base: Places,
+    inner: Places,
+    others: Places,
     at_random: bool,
     tolerance: float,
     counts: Floats,
@@ -202,9 +205,9 @@ def _settle(
 @compiled
 def _project(
     shares: Floats,
-    base: Ints,
-    inner: Ints,
-    family: Ints,
+    base: Places,
+    inner: Places,
+    family: Places,
     bounds: Ints,
     cells: Floats,
     tolerance: float,
@@ -219,13 +222,13 @@ def _project(
             for x in range(states):
                 joint[block, x] = 1 / states
         rounds, change = 0, 1.0
-        while change > tolerance and rounds < _MOST_ROUNDS // 3:
+        while change > tolerance and rounds < min(1 / math.sqrt(tolerance), _MOST_ROUNDS):
             rounds, change = rounds + 1, 0.0
             for m in range(members):
                 first, last = len(shares), 0
                 for block in blocks:
-                    first, last = min(first, np.int64(base[m, block])), max(last, np.int64(base[m, block]))
-                entries = range(first, last + np.int64(inner[m, states - 1]) + 1)
+                    first, last = min(first, int(base[m, block])), max(last, int(base[m, block]))
+                entries = range(first, last + int(inner[m, states - 1]) + 1)
                 for entry in entries:
                     factor[entry], mass[entry], distance[entry], row_of[entry] = 0.0, 0.0, 0.0, -1
                 for block in blocks:

@@ -16,7 +16,7 @@ from planner.learners.joint.knowledge import HIDDEN_SURCHARGE
 from planner.learners.joint.search import Candidate, Search
 
 _MOVED = 5.0
-_LOG_ODDS_OF_WORKING = HIDDEN_SURCHARGE + 1
+_LOG_ODDS_OF_WORKING = HIDDEN_SURCHARGE + 3
 """A dead inhibitor and a hidden cause can look the same, and then the panel is believed."""
 
 

@@ -68,7 +68,7 @@ class Model:
         return self._drifts[child, parents]
 
     def counted_twice(self, one: Family, other: Family) -> float:
-        """If each variable is a parent of the other, the dependence that both of their tables take credit for."""
+        """If each variable is a parent of the other, the dependence that both tables take credit for."""
         if (one, other) not in self._twice:
             tables = self.tables
             live = tables.everywhere & ~(self._cut_in[one[0]] | self._cut_in[other[0]])
@@ -109,7 +109,7 @@ class Model:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A structure under a model. `counted` is the evidence that it would have if its loops were never live."""
+    """A structure under a model. `counted` is the evidence it would have if its loops were never live."""
 
     model: Model
     structure: Structure
@@ -127,7 +127,7 @@ class Fitted:
         known, shortfall = model.components.fitted, -math.inf
         if near is not None:
             shortfall = near.evidence - _FAR_BELOW - counted - model.hidden_gain(structure, reach, near.live)
-        loops = []
+        loops: list[Component] = []
         for key in sorted(
             keys, key=lambda key: (key not in known or known[key].ceiling > -math.inf, len(key[0]))
         ):
@@ -136,6 +136,9 @@ class Fitted:
             loops.append(model.components.fit(*key, floor, near._most_like(key[0]) if near else None))
             shortfall -= loops[-1].evidence - plain
         return cls(model, structure, reach, tuple(loops), counted)
+
+    def under(self, nuisances: Nuisances) -> Fitted:
+        return Fitted.of(self.model.with_nuisances(nuisances), self.structure)
 
     def _most_like(self, members: Members) -> Component | None:
         meeting = [loop for loop in self.loops if loop.parents.keys() & members]

@@ -54,7 +54,7 @@ class Predictor:
                 found = np.searchsorted(running.ravel(), rows + rng.random(len(rows)))
                 drawn = np.clip(found - rows * shares.shape[1], 0, shares.shape[1] - 1)
                 grid, _ = joint_states(tuple(self.tables.sizes[j] for j in members))
-                self.tables.cells.values[np.ix_(members, cells)] = grid[:, drawn]
+                self.tables.cells.values[np.array(members)[:, None], cells] = grid[:, drawn]
 
     def _log_probabilities(self, component: Component) -> Floats:
         if component not in self._known:

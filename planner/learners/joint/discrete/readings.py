@@ -55,12 +55,12 @@ class Readings:
             states[positions[j]] = np.arange(size := len(positions[j]))
             values[j], values[j, seen] = MISSING, states[codes]
             flat = np.bincount(well_of_row[seen] * size + states[codes], weights[seen], len(wells) * size)
-            counts.append(flat.reshape(-1, size))
+            counts.append(flat.reshape(-1, size).astype(float))
 
         groups = sorted({well.group for well in wells})
         regimes = [Regime(tuple(sorted(well.condition)), groups.index(well.group)) for well in wells]
         correlation = _intraclass_correlation(counts, regimes)
-        sizes = np.bincount(well_of_row, weights, len(wells))
+        sizes = np.bincount(well_of_row, weights, len(wells)).astype(float)
         discounted = weights / design_effect(sizes, correlation)[well_of_row]
         cells = Cells(values, discounted, tuple(regimes), np.append(0, ends)).where(weights > 0).merged()
         shares = tuple((own.sum(axis=0) + 1) / (own.sum() + own.shape[1]) for own in counts)
@@ -89,7 +89,7 @@ def design_effect(cells: Floats, correlation: float | None) -> Floats:
 
 def _by_frequency(variable: str, codes: Ints, weights: Floats) -> Ints:
     totals = np.bincount(codes, weights, 1)
-    seen = max(1, np.count_nonzero(totals))
+    seen = max(1, int(np.count_nonzero(totals)))
     if seen > MOST_STATES:
         raise InputError(
             f"{variable} takes {seen} different values, and a discrete readout may have at most "

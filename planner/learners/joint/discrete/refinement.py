@@ -10,10 +10,9 @@ from itertools import product
 import numpy as np
 
 from planner.arrays import Floats
-from planner.learners.joint.discrete.cells import Regime
-from planner.learners.joint.discrete.completion import Completions, compacted, has_gaps
 from planner.learners.joint.discrete.equilibrium import is_hashed
 from planner.learners.joint.discrete.inert import without_dead_inhibitors
+from planner.learners.joint.discrete.leaks import completed, with_leaks
 from planner.learners.joint.discrete.model import Fitted, Model
 from planner.learners.joint.discrete.nuisances import INERT, OWN_STATE, Action, Nuisances
 from planner.learners.joint.discrete.tables import Tables, log_evidence
@@ -22,32 +21,20 @@ from planner.records.panel import Panel
 
 _CLEAR = 2.0
 """The log odds by which a nuisance must be favoured before it is adopted."""
-_LEAKS_TRIED = np.array([0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 0.95])
-_LEAK_SUSPECTED, _LEAK_CERTAIN = 3.5, 10.0
-_LEAST_LEAK, _MOST_LEAK = 0.005, 0.9
-_EM_ROUNDS = 8
-_EM_CELLS = 25_000
 _STRENGTHS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 _CENTRINGS = (0.0, 0.5, 1.0)
 
 
 def refined(fitted: Fitted, panel: Panel, search_on: Callable[[Model], Search]) -> Fitted:
-    """The same structure, under the nuisances and completed cells that suit it."""
-    fitted = _under(fitted, _with_contexts(fitted, panel))
-    fitted = without_dead_inhibitors(fitted, search_on)
-    fitted = _completed(
-        _under(fitted, _unpinned(fitted.model.nuisances)), _suspected_leaks(fitted), _EM_CELLS
-    )
-    fitted = _under(fitted, _with_prior(fitted, _with_pins(fitted)))
-    return _completed(fitted, fitted.model.nuisances.leaks, math.inf)
-
-
-def _under(fitted: Fitted, nuisances: Nuisances) -> Fitted:
-    return Fitted.of(fitted.model.with_nuisances(nuisances), fitted.structure)
+    """The nuisances and completed cells that suit a fit, with the structure that they were last fitted at."""
+    fitted = without_dead_inhibitors(fitted.under(_with_contexts(fitted, panel)), search_on)
+    fitted = with_leaks(fitted.under(_unpinned(fitted.model.nuisances)), search_on)
+    fitted = fitted.under(_with_prior(fitted, _with_pins(fitted)))
+    return completed(fitted, fitted.model.nuisances.leaks, math.inf, 3)
 
 
 def _with_contexts(fitted: Fitted, panel: Panel) -> Nuisances:
-    """Which variables differ by batch, which a reagent of unknown targets shifts, and which knock-downs cut."""
+    """Which variables differ by batch, what a reagent without targets shifts, and which knock-downs cut."""
     model, nuisances = fitted.model, fitted.model.nuisances
     everyone = tuple(range(len(model.tables.sizes)))
     selected = _CLEAR + math.log(len(everyone))
@@ -81,56 +68,6 @@ def _evidences(fitted: Fitted, nuisances: Nuisances, variables: tuple[int, ...])
         parts = [tables.everywhere & ~fitted.live.get(j, 0), *(own for loop, own in loops if j in loop)]
         evidences.append(sum(tables.evidence(j, fitted.structure.parents[j], part) for part in parts))
     return np.array(evidences)
-
-
-def inhibitors_in_play(fitted: Fitted) -> list[str]:
-    """The inhibitors that were run on a variable with children."""
-    run = {name for regime in fitted.model.cells.regimes for name in regime.reagents}
-    sources = {parent for parent, _ in fitted.structure.edges()}
-    actions = fitted.model.nuisances.actions
-    return [name for name in sorted(run) if any(j in sources for j, _ in actions[name].pins)]
-
-
-def _suspected_leaks(fitted: Fitted) -> dict[str, float]:
-    """Leaks to start from. Where one inhibitor surely leaks, all are given the chance to."""
-    model, names = fitted.model, inhibitors_in_play(fitted)
-    leaks = {name: leak for name, leak in model.nuisances.leaks.items() if name in names}
-    cells, certain = model.cells, list(leaks.values())
-    reached = model.predictor(cells).log_probabilities(fitted.components)
-    for name in names:
-        if name in leaks:
-            continue
-        given = cells.by_row(np.array([name in regime.reagents for regime in cells.regimes])) > 0
-        without = tuple(Regime(tuple(r for r in own if r != name), group) for own, group in cells.regimes)
-        missed = model.predictor(replace(cells.where(given), regimes=without))
-        excess = np.expm1(missed.log_probabilities(fitted.components) - reached[given])
-        gains = np.log1p(np.outer(_LEAKS_TRIED, excess)) @ cells.weights[given]
-        if gains.max() > _LEAK_SUSPECTED:
-            # Tables that were fitted without the leak have absorbed part of it.
-            leaks[name] = float(2 * (best := _LEAKS_TRIED[gains.argmax()]) / (1 + best))
-        if gains.max() > _LEAK_CERTAIN:
-            certain.append(leaks[name])
-    usual = [leak for leak in certain if leak < 0.5]
-    return dict.fromkeys(names, float(np.median(usual))) | leaks if usual else leaks
-
-
-def _completed(fitted: Fitted, leaks: dict[str, float], most_cells: float) -> Fitted:
-    """Expectation-maximisation of the tables and the leaks."""
-    readings, nuisances = fitted.model.readings, fitted.model.nuisances
-    if not (leaks or nuisances.leaks or has_gaps(readings)):
-        return fitted
-    completions = Completions.of(readings, leaks, most_cells)
-    for _ in range(_EM_ROUNDS if math.isfinite(most_cells) else 3):
-        logs = fitted.model.predictor(completions.candidates).log_probabilities(fitted.components)
-        for _ in range(3 if leaks else 1):
-            weighted = completions.weighted(logs, leaks)
-            leaks = completions.leaks(weighted, list(leaks))
-        fitted = Fitted.of(Model(readings, compacted(weighted), nuisances), fitted.structure)
-    for name, action in nuisances.actions.items():
-        leak = leaks.get(name, 0.0)
-        leaking = action._replace(leak=leak if leak > _LEAST_LEAK else 0.0)
-        nuisances = nuisances.with_action(name, INERT if leak > _MOST_LEAK else leaking)
-    return _under(fitted, nuisances)
 
 
 def _unpinned(nuisances: Nuisances) -> Nuisances:

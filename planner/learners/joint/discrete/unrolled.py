@@ -18,6 +18,7 @@ from planner.learners.joint.discrete.topology import Members
 
 _OWN_TABLE_CHARGE = 1.0
 _BEAM = 8
+_IDLE_SHARE, _STALE_CHARGE = 0.05, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +61,12 @@ def _best_order(
 
     @cache
     def loss(j: int, later: int) -> float:
-        earlier = earlier_parents(parents[j], members_of(later))
-        return sharing[j] - tables.evidence(j, earlier, regimes) if later else 0.0
+        if not later:
+            return 0.0
+        whole = tables.evidence(j, parents[j], regimes)
+        ignored = whole - tables.evidence(j, earlier_parents(parents[j], members_of(later)), regimes)
+        # Were an idle parent worth ignoring, a loop of idle edges would beat every part of itself.
+        return sharing[j] - whole + max(ignored, _IDLE_SHARE * ignored) + _STALE_CHARGE
 
     least = {
         j: min(loss(j, later) for later in (0, inside[j], *(1 << p for p in members_of(inside[j]))))

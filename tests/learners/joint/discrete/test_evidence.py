@@ -71,7 +71,7 @@ def test_a_loop_settles_where_its_transition_matrix_does(scheme, order):
 
 @pytest.mark.parametrize("scheme", ["sweeps", "random"])
 def test_the_slope_of_the_likelihood_matches_finite_differences(scheme):
-    loop, kernels, shares = tangle_equations((2, 3, 1))
+    loop, _, shares = tangle_equations((2, 3, 1))
     other = random_tables(TANGLE, SIZES, np.random.default_rng(2))
     step, slope = 1e-5 * (flattened(dict(enumerate(other[1:]))) - shares), np.zeros(len(shares))
     loop.solve(scheme, shares, 1e-12, slope)
