@@ -49,7 +49,7 @@ def _projected(facts: Facts, space: Space, claims: Claims) -> Space:
         return space
     if not all(holds and (kind != ANCESTOR or u != v) for (kind, u, v), holds in claims):
         return space
-    mentioned = facts.sets[np.unique(facts.given)].any(axis=0) | facts.cuts.any(axis=(0, 1))
+    mentioned = np.asarray(facts.sets[np.unique(facts.given)].any(axis=0) | facts.cuts.any(axis=(0, 1)))
     mentioned[facts.x] = mentioned[facts.y] = True
     mentioned[[end for (_, *ends), _ in claims for end in ends]] = True
     known = space.known.copy()
