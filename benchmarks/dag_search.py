@@ -17,17 +17,18 @@ from planner.learners.dag.families import Families
 from planner.learners.dag.search import best_dag
 
 Edges = set[tuple[int, int]]
+_FIRST_SEED = 200
 
 
 def run(data: Path | None, quick: bool) -> pd.DataFrame:
     rows = []
     _planner_gaussian(np.random.default_rng(0).normal(size=(50, 3)))
-    for seed in range(100, 101 if quick else 105):
+    for seed in range(_FIRST_SEED, _FIRST_SEED + (1 if quick else 8)):
         truth, table = _discrete_data(np.random.default_rng(seed), 50, 20_000)
         for name, search in {"planner": _planner_discrete, "pybnesian": _pybnesian}.items():
             found, row = _timed(search, table, truth)
             rows.append({"data": "discrete", "seed": seed, "tool": name, **row, "score": _bdeu(table, found)})
-        for degree in (4, 8):
+        for degree in (4, 8) if seed == _FIRST_SEED and not quick else (4,):
             truth, table = _gaussian_data(np.random.default_rng(seed), 100, 1000, degree)
             for name, search in {"planner": _planner_gaussian, "flopsearch": _flopsearch}.items():
                 _, row = _timed(search, table, truth)

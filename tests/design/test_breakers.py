@@ -5,6 +5,7 @@ from itertools import combinations
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.optimize import LinearConstraint, milp
 
 from planner.design.breakers import cycle_breakers, panel_breakers
 from planner.errors import InputError
@@ -69,6 +70,17 @@ def test_reagents_with_several_targets_equal_brute_force():
         assert found.optimal and found.cost == brute_force(loops, options) == panel.cost(found.reagents)
         assert set(found.breakers) <= panel.targets(found.reagents, "activity")
         assert all(loop & set(found.breakers) for loop in loops)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_graphs_too_tangled_for_the_reductions_agree_with_another_solver(seed):
+    graph = nx.gnm_random_graph(22, 130, seed=seed, directed=True)
+    costs = np.random.default_rng(seed).choice([1, 1.5] if seed % 2 else [1], 22)
+    loops = np.array([np.isin(np.arange(22), loop) for loop in nx.chordless_cycles(graph)], dtype=float)
+    optimum = milp(costs, integrality=1, bounds=(0, 1), constraints=LinearConstraint(loops, lb=1)).fun
+    found = cycle_breakers(graph, dict(enumerate(costs)))
+    assert found.optimal and found.cost == pytest.approx(optimum)
+    assert loops[:, list(found.breakers)].any(axis=1).all()
 
 
 def test_a_loop_through_a_variable_without_a_reagent_forces_the_dearer_breaker():

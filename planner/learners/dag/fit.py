@@ -58,19 +58,20 @@ class DagFit:
         reading = np.arange(len(self._variables))
         reading[twice] = len(reading) + np.arange(len(twice))
         sparsity = math.log(len(self._variables))
+        # With many cells any misfit, such as an inhibitor's leak, would become an edge.
+        against_misfit = sum(sizes) * panel.effect_floor**2 / 8
         if measurements.states is None:
             rows, df = _centred(complete)
             table = np.hstack([np.where(pinned, 0.0, rows), rows[:, twice]])
-            # With many cells any misfit would become an edge, so one must explain a share of each cell.
-            cells = max(1.0, df.sum())
-            charge = max((math.log(cells) + sparsity) / 2 + 1, cells * panel.effect_floor**2 / 8)
+            charge = max((math.log(max(1.0, df.sum())) + sparsity) / 2 + 1, against_misfit)
             self._families = Families.gaussian(table, reading, counted * df, charge)
         else:
             rows = complete.rows()
             seen = np.where(pinned, -1 - self._raised(wells).repeat(sizes, axis=0), rows)
             table = np.hstack([seen, rows[:, twice]])
             weights = counted * complete.row_weights()
-            self._families = Families.discrete(table, reading, weights, sparsity, imagined_cells)
+            charge = max(sparsity, against_misfit)
+            self._families = Families.discrete(table, reading, weights, charge, imagined_cells)
 
     def pattern(self) -> Pattern:
         """The best graph. A perturbation at either end of an edge, or a ban on its reverse, directs it."""

@@ -6,7 +6,7 @@ optimum is shaken by a few swaps and climbed again (Wienöbst and others' FLOP).
 many edges at once, so they leave most of the traps that stop a search by single edges.
 
 Parents come from a shortlist. It starts with each variable's best few and, at each optimum, gains whichever
-of all the others would help there.
+of all the others would help there without closing a loop.
 """
 
 import math
@@ -58,11 +58,12 @@ def best_dag(families: Families, allowed: Bools, restarts: int | None = None) ->
             rank[a], rank[b] = rank[b], rank[a]
         # A tie is taken too, so that the next shake starts from another order.
         while (score := _climb(shortlist, rank, parents, generator.permutation(size))) > best_score - _TIE:
+            improved = score > best_score + _TIE
             best_rank, best, best_score = rank.copy(), parents.copy(), score
-            for child in range(size):
-                _refit(everything, rank, child, parents[child], child)
+            _widen(everything, rank, parents)
             # To reverse an edge, each of its ends may need the other's parents.
-            if not shortlisted(parents | ((parents | parents.T).astype(float) @ parents > 0)):
+            grown = shortlisted(parents | ((parents | parents.T).astype(float) @ parents > 0))
+            if not (grown or (improved and (parents != best).any())):
                 break
     return best
 
@@ -77,6 +78,27 @@ def _lone_parent_scores(families: Families, allowed: Bools) -> Floats:
                 scores[child, parent] = family_score(families, child, row)
                 row[parent] = False
     return scores
+
+
+@compiled
+def _widen(scorer: _Scorer, rank: Floats, parents: Bools) -> None:
+    """Refit each variable with it and its descendants moved to the end, so that any other may be a parent."""
+    size = len(rank)
+    order = np.empty(size, np.int64)
+    for child in range(size):
+        for node in range(size):
+            order[int(rank[node])] = node
+        moved = np.zeros(size, np.bool_)
+        for node in order:
+            moved[node] = node == child
+            for parent in range(size):
+                moved[node] |= parents[node, parent] & moved[parent]
+        place = 0
+        for last in (False, True):
+            for node in order:
+                if moved[node] == last:
+                    rank[node], place = place, place + 1
+        _refit(scorer, rank, child, parents[child], child)
 
 
 @compiled
