@@ -30,7 +30,7 @@ from planner.learners.joint.discrete.topology import Members
 Scheme = Literal["sweeps", "random", "local", "free"]
 Places = NDArray[np.uint32]
 """Unsigned, so that compiled code need not allow for counting from the end."""
-MOST_JOINT_STATES = 2200
+MOST_JOINT_STATES = 7000
 _MOST_ROUNDS = 100
 _FEW_REGIMES, _MANY_CELLS = 8, 10_000
 _LEAST_SHARE = 1e-100

@@ -80,15 +80,10 @@ class Model:
             self._twice[one, other] = max(min(gains), 0.0)
         return self._twice[one, other]
 
-    def hidden_cause(
-        self, structure: Structure, pair: Pair, reach: list[int], live: dict[int, int]
-    ) -> HiddenCause:
-        """Not fitted where one variable is on a live loop that the other feeds: that links them too."""
+    def hidden_cause(self, structure: Structure, pair: Pair, live: dict[int, int]) -> HiddenCause:
+        """Fitted where neither variable is on a live loop, since there a table is not the likelihood."""
         one, other = ((j, structure.parents[j]) for j in pair)
-        regimes = self.tables.everywhere
-        for j, partner in (pair, pair[::-1]):
-            if reach[j] >> partner & 1:
-                regimes &= ~live.get(j, 0)
+        regimes = self.tables.everywhere & ~(live.get(pair[0], 0) | live.get(pair[1], 0))
         if (one, other, regimes) not in self._causes:
             self._causes[one, other, regimes] = HiddenCause.fit(self.tables, (one, other), regimes)
         return self._causes[one, other, regimes]
@@ -97,7 +92,7 @@ class Model:
         if not structure.hidden:
             return 0.0
         return joint_gain(
-            {pair: self.hidden_cause(structure, pair, reach, live).gain for pair in structure.hidden}, reach
+            {pair: self.hidden_cause(structure, pair, live).gain for pair in structure.hidden}, reach
         )
 
     @cached_property
@@ -160,8 +155,7 @@ class Fitted:
     def causes(self) -> dict[Pair, HiddenCause]:
         structure = self.structure
         return {
-            pair: self.model.hidden_cause(structure, pair, self.ancestors, self.live)
-            for pair in sorted(structure.hidden)
+            pair: self.model.hidden_cause(structure, pair, self.live) for pair in sorted(structure.hidden)
         }
 
     @cached_property
