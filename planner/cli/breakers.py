@@ -34,6 +34,7 @@ def breakers(
     from planner.formats.panel_file import read_panel
 
     known = read_graph(graph)
+    _warn_of_near_twins(known, graph)
     if panel is None:
         found = cycle_breakers(known, time_limit=time_limit)
     else:
@@ -50,6 +51,19 @@ def breakers(
         )
         _show(found)
         console.next_step(_next_step(found, has_panel=panel is not None))
+
+
+def _warn_of_near_twins(known: nx.DiGraph, graph: Path) -> None:
+    """One variable under two spellings would hide its loops."""
+    from planner.records.names import fold
+
+    first: dict[str, str] = {}
+    if twins := [
+        f"{twin!r} and {node!r}" for node in known if (twin := first.setdefault(fold(node), node)) != node
+    ]:
+        console.warn(
+            f"{graph}: {'; '.join(twins[:5])} are read as two variables. If they are one, spell it one way."
+        )
 
 
 def _in_panel_spelling(known: nx.DiGraph, shelf: Panel, graph: Path, panel: Path) -> nx.DiGraph:

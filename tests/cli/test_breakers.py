@@ -23,14 +23,14 @@ def breakers(tmp_path):
             (tmp_path / "panel.yaml").write_text(panel)
             options += ("--panel", str(tmp_path / "panel.yaml"))
         arguments = ["breakers", str(tmp_path / "graph.sif"), *options]
-        return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+        return CliRunner().invoke(app, arguments, catch_exceptions=False)
 
     return run
 
 
 def test_json_names_reagents_in_the_panels_spelling_and_the_loops_left(breakers):
     sif = "MAP2K1 1 ERK\nERK -1 MAP2K1\nraf 1 x\nx 1 raf\ny 1 z\nz 1 y\n"
-    assert json.loads(breakers(sif, "--json", panel=PANEL)) == {
+    assert json.loads(breakers(sif, "--json", panel=PANEL).stdout) == {
         "breakers": ["Mek", "Raf"],
         "reagents": ["dual"],
         "cost": 3,
@@ -41,10 +41,14 @@ def test_json_names_reagents_in_the_panels_spelling_and_the_loops_left(breakers)
 
 
 def test_without_a_panel_any_variable_may_be_chosen(breakers):
-    assert "Breakers (1): a\nCost: 1 (proven cheapest)" in breakers("a 1 b x\nb 1 a\nx 1 a\n")
-    assert "no loop" in breakers("a 1 b\n")
+    assert "Breakers (1): a\nCost: 1 (proven cheapest)" in breakers("a 1 b x\nb 1 a\nx 1 a\n").stdout
+    assert "no loop" in breakers("a 1 b\n").stdout
 
 
 def test_a_panel_for_another_graph_is_refused(breakers):
     with pytest.raises(InputError, match="no node for Mek, Raf"):
         breakers("a 1 b\nb 1 a\n", panel=PANEL)
+
+
+def test_two_spellings_of_a_name_are_pointed_out(breakers):
+    assert "'Raf' and 'RAF'" in breakers("Raf 1 Mek\nMek 1 RAF\n").stderr

@@ -86,8 +86,8 @@ def _widen(scorer: _Scorer, rank: Floats, parents: Bools) -> None:
     size = len(rank)
     order = np.empty(size, np.int64)
     for child in range(size):
-        for node in range(size):
-            order[int(rank[node])] = node
+        for variable in range(size):
+            order[int(rank[variable])] = variable
         moved = np.zeros(size, np.bool_)
         for node in order:
             moved[node] = node == child
