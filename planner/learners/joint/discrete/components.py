@@ -25,7 +25,7 @@ _CLEAR_LAG, _HUGE_LAG = 20.0, 80.0
 _LAG_KEPT = 0.7
 """The share of its lag that a skipped scheme inherits, so that it is tried again after some steps."""
 _WORK_PER_CELL = 200
-_LEAST_WORK, _MOST_WORK = 10_000, 500_000
+_LEAST_WORK, _MOST_WORK = 10_000, 200_000
 
 
 @dataclass(frozen=True, eq=False)
