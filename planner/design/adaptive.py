@@ -22,7 +22,8 @@ from planner.records.batch import Request
 from planner.records.condition import CONTROL, Condition, condition_order
 from planner.records.network import Network
 
-_LEAST_BATCH = 8
+_LEAST_BATCH = 4
+_WELLS_FOR_TWO_CONTROLS = 8
 _CONTROL_SHARE = 0.08
 _EXPLORING_SHARE = 0.2
 _LOOP_SHARE = 0.34
@@ -35,7 +36,7 @@ _BASELINE = "The baseline that this batch's other wells are compared with."
 
 @dataclass(frozen=True)
 class Adaptive:
-    """Without `use_breakers`, breakers and leave-one-outs run only if the search for combinations finds them."""
+    """Without `use_breakers`, breakers and leave-one-outs run only if found as combinations."""
 
     use_breakers: bool = True
     method: str = "joint"
@@ -51,7 +52,7 @@ class Adaptive:
     def _probe(self, situation: Situation) -> Proposal:
         draft, notes = (
             _open_draft(situation),
-            ["Probing: each reagent is tried, in combinations that tell them apart."],
+            ["Probing: reagents are tried in combinations that tell them apart."],
         )
         if self.use_breakers and situation.panel.prior.network:
             loops = plan_loops(nx.DiGraph(situation.panel.prior.network), situation.panel)
@@ -75,11 +76,11 @@ class Adaptive:
         standing = draft.counts.total()
         pinned = any(pin not in measured for pin in panel.design.pin)
 
-        planned = Counter(
-            name for batch in situation.batches for well in batch.wells for name in well.condition
-        )
+        # The rivals say what an untried reagent would do, unless its wells failed or its targets are unknown.
+        planned = {name for batch in situation.batches for well in batch.wells for name in well.condition}
         untried = [name for name in reagents if name not in posterior.reagents_tried]
-        for name in sorted(untried, key=planned.__getitem__)[: max(1, draft.wells_left // 2)]:
+        untried = [name for name in untried if name in planned or not panel.reagents[name].targets]
+        for name in untried[: max(1, draft.wells_left // 2)]:
             draft.add(frozenset([name]), f"Probes {name}, which has no usable well yet.")
         candidates = [frozenset([name]) for name in reagents]
         if self.use_breakers:
@@ -125,20 +126,23 @@ def _open_draft(situation: Situation) -> Draft:
     wells = min(left.batch_wells, math.ceil(left.wells / shares))
     draft = Draft(situation, wells, left.money / shares)
     if situation.panel.design.controls_per_batch and not situation.batches:
-        wanted = max(_CONTROL_SHARE * wells, 2 if wells >= _LEAST_BATCH else 0)
+        wanted = max(_CONTROL_SHARE * wells, 2 if wells >= _WELLS_FOR_TWO_CONTROLS else 0)
         while draft.counts[CONTROL] < wanted and draft.add(CONTROL, _BASELINE):
             pass
     return draft
 
 
 def _schedule_loops(draft: Draft, loops: LoopPlan, measured: set[Condition]) -> list[str]:
-    """Give the breakers and their leave-one-outs a first well each, unless that would crowd out the rest."""
+    """Give the breakers and their leave-one-outs a first well each, in up to a third of the batch."""
     room = draft.wells_left * (1 - _LOOP_SHARE)
     for condition, purpose in (loops.breaking | loops.leaving_out).items():
         new = condition not in measured and condition not in draft.counts
         if new and draft.wells_left - draft.step(condition) >= room:
             draft.add(condition, purpose)
-    notes = [f"No usable reagent cuts the loop {' -> '.join(loop)}." for loop in loops.breakers.unbreakable]
+    notes = [
+        f"No usable reagent cuts the plausible loop {' -> '.join((*loop, loop[0]))}."
+        for loop in loops.breakers.unbreakable
+    ]
     if loops.breaking:
         notes.insert(
             0, f"The cheapest breakers of the plausible loops are {', '.join(loops.breakers.breakers)}."
@@ -175,15 +179,14 @@ def _reason_to_stop(situation: Situation, menu: Menu, draft: Draft) -> Stop | No
 
 
 def _with_purposes(draft: Draft, menu: Menu) -> tuple[Request, ...]:
-    """Name, for each condition, the question that would suffer most without it."""
-    requests, left = [], menu.stakes_after(draft.counts)
+    """Name, for each condition, the open question that it does most for; one already named counts for less."""
+    requests, stakes = [], menu.questions.stakes.copy()
     for request in draft.requests():
         purpose = request.purpose or _BASELINE
-        if not request.purpose and len(left):
+        if not request.purpose and len(stakes):
             exponent = menu.rates[menu.conditions.index(request.condition)] * request.wells
-            question = menu.questions.describe(
-                int(np.argmax(np.sqrt(left * menu.questions.stakes) * -np.expm1(-exponent)))
-            )
-            purpose = f"Helps to decide {question.text}."
+            number = int(np.argmax(stakes * -np.expm1(-exponent)))
+            stakes[number] /= 2
+            purpose = f"Helps to decide {menu.questions.describe(number).text}."
         requests.append(replace(request, purpose=purpose))
     return tuple(requests)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import networkx as nx
 import numpy as np
 
@@ -20,7 +18,7 @@ from planner.records.panel import Panel
 
 _MOST_QUESTIONS = 40
 _LEAST_STAKE = 0.05
-_DECISIVE_NATS = 6.0
+_DECISIVE_NATS = 5.0
 _MOST_WELLS = 1000
 
 
@@ -46,7 +44,7 @@ def advise(situation: Situation) -> Advice:
 
 
 def idle_reagents(situation: Situation, network: Network) -> list[str]:
-    """The reagents that changed nothing although their targets have children, or should have moved themselves."""
+    """The reagents that changed nothing, although the network says that they should have."""
     responses, graph, idle = (
         reagent_responses(situation.measurements, situation.panel),
         network.to_networkx(),
@@ -86,32 +84,21 @@ def _priced_questions(network: Network, posterior: Posterior, idle: list[str]) -
             frozenset(name for name in shelf if ends.intersection(panel.reagents[name].targets))
         )
     menu = Menu(questions, panel, [*candidates, *loops.breaking, *loops.leaving_out])
-    priced = []
-    for number, question in chosen.values():
-        nats = menu.rates[:, number] / questions.decay[number]
-        wells = [
-            max(panel.design.min_replicates, math.ceil(_DECISIVE_NATS / max(rate, 1e-9))) for rate in nats
-        ]
-        # A well is never free, or the control would always win.
-        best = min(range(len(wells)), key=lambda k: wells[k] * (1 + panel.cost(menu.conditions[k])))
-        asked = OpenQuestion(
-            question.source, question.target, question.text, buy=_target_to_buy(question, panel, idle)
-        )
-        if (
-            wells[best] <= min(_MOST_WELLS, 3 * panel.budget.wells if panel.budget else _MOST_WELLS)
-            or not asked.buy
-        ):
-            condition, count = menu.conditions[best], min(wells[best], _MOST_WELLS)
-            asked = OpenQuestion(
-                question.source,
-                question.target,
-                question.text,
-                condition,
-                count,
-                count * panel.cost(condition),
-            )
-        priced.append(asked)
-    return priced
+    return [_priced(question, menu, number, idle) for number, question in chosen.values()]
+
+
+def _priced(question: Question, menu: Menu, number: int, idle: list[str]) -> OpenQuestion:
+    """The cheapest condition for a question, unless it needs more wells than a campaign has."""
+    panel, nats = menu.panel, menu.rates[:, number] / menu.questions.decay[number]
+    wells = np.maximum(panel.design.min_replicates, np.ceil(_DECISIVE_NATS / np.maximum(nats, 1e-9)))
+    costs = np.array([panel.cost(condition) for condition in menu.conditions])
+    # A well is never free, whatever the panel says, or controls would always win.
+    best = int(np.argmin(wells * (costs + 2 * (costs.mean() or 1.0))))
+    count, buy = int(min(wells[best], _MOST_WELLS)), _target_to_buy(question, panel, idle)
+    asked = question.source, question.target, question.text
+    if buy and count >= (panel.budget.wells if panel.budget else _MOST_WELLS):
+        return OpenQuestion(*asked, buy=buy)
+    return OpenQuestion(*asked, menu.conditions[best], count, count * float(costs[best]))
 
 
 def _target_to_buy(question: Question, panel: Panel, idle: list[str]) -> str | None:

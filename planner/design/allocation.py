@@ -37,12 +37,12 @@ class Menu:
             self.rates = np.vstack([self.rates, self.questions.information(new) * self.questions.decay])
 
     def stakes_after(self, counts: Counter[Condition]) -> Floats:
-        """The stakes once these wells are in. A rival can adapt to one condition, so repeats count for less."""
+        """The stakes once these wells are in."""
         wells = np.array([counts[condition] for condition in self.conditions], dtype=float)
         return np.asarray(self.questions.stakes * np.exp(-_effective(wells, counts.total()) @ self.rates))
 
     def fill(self, draft: Draft, well_price: float | None) -> None:
-        """Add wells greedily. With a `well_price`, money is short too, and a well costs that plus its reagents."""
+        """Add wells greedily. With a `well_price`, a well costs that plus its reagents."""
         size = draft.counts.total() + draft.wells_left
         prices = np.array([1 + _REAGENT_TOLL * len(condition) for condition in self.conditions])
         if well_price is not None:
@@ -91,6 +91,7 @@ class Menu:
 
 
 def _effective(wells: Floats, size: int) -> Floats:
+    """A rival can adapt to any one condition, so repeats count for less and less."""
     return wells / (1 + wells / max(_REPEATS_BEFORE_HALF, size / 2))
 
 

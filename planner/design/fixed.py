@@ -12,6 +12,8 @@ from planner.records.panel import Panel
 
 _BASELINE = "The baseline that the other wells are compared with."
 _CONTROL_SHARE = 0.08
+_SHARE_OF_WELLS = {"activity": 0.35, "mechanism": 0.35, "abundance": 0.17}
+"""A reagent hides the edges that it cuts. An inhibitor's shift makes up for that; a knock-down's does not."""
 
 
 class Singles:
@@ -61,22 +63,24 @@ def fill_with_combinations(
     reagents: Sequence[str] | None = None,
     wells: int | None = None,
 ) -> None:
-    """Spend `wells` of `draft`, or all, on combinations of the reagents, and pairs of them, least used so far."""
+    """Spend `wells` of `draft`, or all, on combinations of the reagents and pairs least used so far."""
     panel, rng = situation.panel, situation.generator()
     names = sorted(panel.reagents if reagents is None else reagents)
     keep = 0 if wells is None else draft.wells_left - wells
-    # With half of the reagents in a well, each one's effect is estimated best.
-    largest = min(_well_limit(panel), math.ceil(len(names) / 2))
+    shares = {name: _SHARE_OF_WELLS[panel.reagents[name].effect] for name in names}
     uses: Counter[tuple[str, ...]] = Counter()
     for well in situation.measurements.wells:
         uses.update(_singles_and_pairs(well.condition))
     while draft.wells_left > keep:
         condition = CONTROL
         shuffled = [names[k] for k in rng.permutation(len(names))]
-        size = largest - (largest > 1 and 2 * largest > len(names) and rng.random() < 0.5)
+        size = min(_well_limit(panel), max(1, round(sum(shares.values()) + rng.uniform(-1, 1))))
         for _ in range(size):
             others = (name for name in shuffled if name not in condition)
-            for name in sorted(others, key=lambda n: (uses[n,], sum(uses[n, c] for c in condition))):
+            for name in sorted(
+                others,
+                key=lambda n: (round((uses[n,] + 0.5) / shares[n], 6), sum(uses[n, c] for c in condition)),
+            ):
                 if draft.can_add(condition | {name}):
                     condition |= {name}
                     break

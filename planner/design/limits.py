@@ -107,10 +107,11 @@ def smallest_batch(situation: Situation) -> int:
 def spent_reason(situation: Situation) -> str | None:
     """Why no useful batch fits in what is left, naming the limit to relax; None if one does."""
     panel, left = situation.panel, Allowance.of(situation)
+    if left.wells <= 0:
+        limits = "`budget.wells`" + " and `budget.batches`" * (left.batches <= 0)
+        return f"The budget is spent: every well has been used. Raise {limits} to go on."
     if left.batches <= 0:
         return "The budget is spent: every batch has been run. Raise `budget.batches` to go on."
-    if left.wells <= 0:
-        return "The budget is spent: every well has been used. Raise `budget.wells` to go on."
     probes = [probe for name in panel.reagents if panel.allows(probe := frozenset([name]))]
     if panel.reagents and not probes:
         return "Every reagent is vetoed, so nothing can be planned. Shorten `design.veto`."

@@ -48,8 +48,8 @@ def plan_loops(graph: nx.DiGraph, panel: Panel, idle: Collection[str] = ()) -> L
     breakers = usable_breakers(graph, panel, idle)
     turns: list[Condition] = []
     waiting = list(breakers.reagents)
-    for component in sorted(map(set, loop_components(graph)), key=sorted):
-        own = [name for name in waiting if component.intersection(panel.reagents[name].targets)]
+    for component in sorted(map(sorted, loop_components(graph))):
+        own = [name for name in waiting if set(panel.reagents[name].targets).intersection(component)]
         waiting = [name for name in waiting if name not in own]
         for group in (
             [frozenset(own)] if panel.allows(frozenset(own)) else [frozenset([name]) for name in own]

@@ -42,7 +42,7 @@ class Question:
 
 
 class Questions:
-    """Rivals come first, then missing edges. `decay` is the share of a stake's logarithm that one nat removes."""
+    """Rivals come first, then missing edges. One nat takes `decay` off the logarithm of a stake."""
 
     def __init__(self, network: Network, posterior: Posterior) -> None:
         self.posterior, names = posterior, posterior.variables
@@ -82,7 +82,11 @@ class Questions:
         )
         parts = [np.empty((len(conditions), 0)) if between is None else between]
         if len(self._squared_effects):
-            parts.append(0.5 * best.precision_gains(conditions)[:, *self.missing] * self._squared_effects)
+            parts.append(
+                0.5
+                * best.precision_gains(conditions)[:, self.missing[0], self.missing[1]]
+                * self._squared_effects
+            )
         return np.asarray(np.nan_to_num(np.hstack(parts), posinf=1e3).clip(0, 1e3))
 
     def describe(self, number: int) -> Question:
@@ -103,7 +107,7 @@ class Questions:
         return Question(a, b, text)
 
     def _is_question(self, rival: Rival) -> bool:
-        """An added edge is fitted to noise, so it is asked about as a missing edge, unless it closes a 2-cycle."""
+        """An added edge is fitted to noise, so it counts as a missing edge unless it closes a 2-cycle."""
         move, parents = rival.move, self.posterior.best.structure.parents
         if len(move.edges) == 1 and not move.hidden:
             ((a, b),) = move.edges

@@ -15,7 +15,7 @@ from planner.records.panel import Arc, Prior
 _PARENTS_EXPECTED = 1.0
 _SUSPECTED_LOG_ODDS = 0.0
 HIDDEN_SURCHARGE = 3.0
-"""What a hidden cause costs beyond an edge, so that one is claimed only where edges cannot explain the data."""
+"""What a hidden cause costs beyond an edge, so that one is claimed only where edges will not do."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from planner.learners.joint.posterior import Posterior
 from planner.learners.joint.rivals import find_rivals
 from planner.learners.joint.score import Score
 from planner.learners.joint.search import Candidate, Search, first_structure
-from planner.learners.joint.verdicts import verdicts, weigh_support
+from planner.learners.joint.verdicts import verdicts
 from planner.records.measurements import Measurements
 from planner.records.network import Edge, Network
 from planner.records.panel import Panel
@@ -44,7 +44,7 @@ def learn_joint(measurements: Measurements, panel: Panel) -> Network:
     best, rivals = find_rivals(search, escaped)
 
     posterior = Posterior(usable, panel, knowledge, best.fit, rivals, *search.toggle_gains(best))
-    edges = [_in_panel_order(edge, panel) for edge in verdicts(posterior, weigh_support(posterior))]
+    edges = [_in_panel_order(edge, panel) for edge in verdicts(search.score, posterior)]
     notes += search.score.notes(best.fit) + _contradictions(search, best, usable.variables)
     return replace(Network.from_edges(measurements.variables, known + edges, "joint", notes), model=posterior)
 

@@ -44,13 +44,6 @@ class Posterior:
     def reagents_tried(self) -> frozenset[str]:
         return frozenset().union(*self.measurements.conditions)
 
-    def reagents_orienting(self, source: int, target: int) -> tuple[str, ...]:
-        """The reagents that were run on either end of an edge."""
-        ends = {self.variables[source], self.variables[target]}
-        return tuple(
-            sorted(r for r in self.reagents_tried if ends.intersection(self.panel.reagents[r].targets))
-        )
-
     def predict(self, condition: str | Iterable[str]) -> pd.DataFrame:
         """For a new well: each variable's typical reading, or the share of cells in each of its states."""
         reagents, rng = self.panel.condition(condition), np.random.default_rng(0)

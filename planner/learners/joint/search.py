@@ -98,7 +98,7 @@ class Search:
     def estimates(
         self, at: Candidate, moves: Iterable[Move], held: Collection[Pair] = ()
     ) -> Iterator[tuple[float, Move]]:
-        """The gain of each move, but for those that were hopeless when their variables last had these parents."""
+        """The gain of each move, leaving out those that are, or were in the same place, hopeless."""
         structure = at.fit.structure
         for move in dict.fromkeys(Move(tuple(sorted(move.edges)), move.hidden) for move in moves):
             key = move, tuple(structure.parents[j] for j in sorted(move.variables)), structure.hidden

@@ -15,9 +15,10 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.learners.joint.knowledge import HIDDEN_SURCHARGE
+from planner.learners.joint.orientation import orienting_reagents
 from planner.learners.joint.posterior import Posterior
 from planner.learners.joint.rivals import Link
-from planner.learners.joint.score import Pair
+from planner.learners.joint.score import Pair, Score
 from planner.records.network import Edge, Status
 
 LEAST_CONFIDENCE = 0.7
@@ -42,7 +43,7 @@ class Support:
     could_be_confounded: frozenset[Pair]
 
 
-def weigh_support(posterior: Posterior) -> Support:
+def _weigh_support(posterior: Posterior) -> Support:
     best, size = posterior.best.structure, len(posterior.variables)
     margins: dict[Pair, dict[Link, float]] = defaultdict(dict)
     for rival in reversed(posterior.rivals):
@@ -74,10 +75,12 @@ def weigh_support(posterior: Posterior) -> Support:
     return Support(np.minimum(edge, 1), np.minimum(linked, 1), np.minimum(hidden, 1), frozenset(doubted))
 
 
-def verdicts(posterior: Posterior, support: Support) -> list[Edge]:
+def verdicts(score: Score, posterior: Posterior) -> list[Edge]:
     """A directed row for every ordered pair, then the unoriented and the confounded pairs."""
     names, size = posterior.variables, len(posterior.variables)
+    support = _weigh_support(posterior)
     directed, unoriented, confounded = _claims(support)
+    orienting = orienting_reagents(score, posterior, directed)
     effects, floor = posterior.effects, posterior.panel.effect_floor
     reach = np.abs(effects.size) + Z_90 * effects.error
     barred = posterior.knowledge.fixed & (support.edge < 0.5)
@@ -100,7 +103,7 @@ def verdicts(posterior: Posterior, support: Support) -> list[Edge]:
             low=round(effect - spread, 4) if known else None,
             high=round(effect + spread, 4) if known else None,
             could_be_confounded=status == "present" and pair in support.could_be_confounded,
-            oriented_by=posterior.reagents_orienting(a, b) if status == "present" else (),
+            oriented_by=orienting.get((a, b), ()),
         )
 
     rows = [row(a, b) for a in range(size) for b in range(size) if a != b]

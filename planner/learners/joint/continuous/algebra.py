@@ -42,7 +42,7 @@ def solve_upper(factor: Floats, vector: Floats, size: int) -> None:
 
 @compiled
 def invert_sites(matrices: Floats, filled: Bools, determinants: Floats) -> bool:
-    """Invert [row, column, site] in place, skipping the entries not `filled`; say if all pivots were positive.
+    """Invert [row, column, site] in place, skipping entries not `filled`; say if all pivots were positive.
 
     Gauss-Jordan needs no pivoting here: I - J has positive principal minors wherever loops settle.
     """

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import fdtrc
 
 from planner.arrays import Bools, Floats, Ints
 from planner.learners.joint.continuous.imputation import impute_from_covariance
@@ -17,7 +18,7 @@ from planner.stats.transform import Scale, choose_scales, rescale
 _ROWS_KEPT = 24_000
 _LEAST_ROWS_KEPT = 20
 _LEAST_FREEDOM = 10
-_CLEAR_DRIFT = 2.5
+_CLEAR_DRIFT = 0.003
 MAD_TO_SD = 1.4826
 
 
@@ -144,14 +145,12 @@ class Cells:
         noise = ((means - self.layout @ (solver @ means)) ** 2).sum(axis=0) / freedom
         contrasts = solver[:count] - solver[:count].mean(axis=0)
         offsets = contrasts @ means
-        signal = np.mean(
-            (offsets**2).sum(axis=0) / np.maximum(noise, np.finfo(float).eps * means.var(axis=0) + 1e-300)
-        )
-        return np.asarray(
-            offsets
-            * max(0.0, 1 - (contrasts**2).sum() / max(signal, 1e-12))
-            * (signal > _CLEAR_DRIFT * (contrasts**2).sum())
-        )
+        # Variables share their noise through the network, so they are not counted as independent tests.
+        tests = np.sqrt(len(noise))
+        ratio = np.mean((offsets**2).sum(axis=0) / np.maximum(noise, 1e-12 * means.var(axis=0) + 1e-300))
+        ratio *= max(freedom - 2, 0.2) / freedom / (contrasts**2).sum()
+        clear = fdtrc(tests * (count - 1), tests * freedom, ratio) < _CLEAR_DRIFT
+        return np.asarray(offsets * (1 - 1 / ratio if clear else 0.0))
 
 
 def evenly(total: int, count: int) -> Ints:

@@ -15,7 +15,7 @@ from planner.learners.joint.continuous.nuisances import Exposure, Nuisances
 
 _SLOPE_SPREAD = 0.6
 _RAMP_SPREAD = 0.4
-_TYPICAL_SLOPE = 0.5
+_TYPICAL_SLOPE = 0.35
 _RAMPS = 5
 _INHIBITED_RAMPS = (1, 3)
 _CONSTANT, _LINEAR, _FIRST_RAMP = 0, 1, 2
@@ -93,7 +93,9 @@ class Features:
 
     def _gated(self, shapes: list[Floats], exposure: Exposure) -> Floats:
         gates = np.column_stack([np.ones(len(exposure.leak)), exposure.leak, exposure.active])
-        table = np.concatenate(shapes, axis=1).take(self._shape * shapes[0].shape[1] + self.variable, axis=1)
+        table: Floats = np.concatenate(shapes, axis=1).take(
+            self._shape * shapes[0].shape[1] + self.variable, axis=1
+        )
         table *= gates.take(self._gate, axis=1)
         return table
 

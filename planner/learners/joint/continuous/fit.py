@@ -138,7 +138,7 @@ class ContinuousFit:
         return float(probe[: len(columns)] @ parameters), float(np.sqrt(variance)) if variance > 0 else np.inf
 
     def _affected(self, structure: Structure) -> Variables:
-        """The variables whose equations differ, with those that share a 2-cycle or a hidden cause with them."""
+        """The variables whose equations differ, and their partners in 2-cycles and hidden causes."""
         old, new = self.structure, structure
         changed = set(compress(count(), map(ne, old.parents, new.parents)))
         changed.update(j for pair in old.hidden ^ new.hidden for j in pair)

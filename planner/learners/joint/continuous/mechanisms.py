@@ -25,7 +25,7 @@ _LONGEST_STEP = 2.0
 
 
 class Steady(NamedTuple):
-    """By condition: the mean of each variable and column, the columns' slopes, total effects and covariances."""
+    """By condition: each variable's and column's mean, the columns' slopes, total effects and noise."""
 
     conditions: Sequence[Condition]
     exposure: Exposure
@@ -105,7 +105,9 @@ class Mechanisms:
         means, spreads = np.zeros_like(constants), np.ones_like(constants)
         for _ in range(_MOST_STEPS if features.curved else 1):
             values, slopes = features.averaged(means, spreads, exposure)
-            effects = np.linalg.inv(self.residual_slopes(everyone, slopes, exposure))
+            effects = np.linalg.inv(self.residual_slopes(everyone, slopes, exposure)).astype(
+                float, copy=False
+            )
             gaps = constants + np.column_stack([self.response(j, values, exposure) for j in everyone]) - means
             step = (gaps[:, None, :] @ effects)[:, 0]
             if features.curved:

@@ -20,6 +20,8 @@ from planner.learners.joint.continuous.features import Features
 from planner.learners.joint.continuous.nuisances import Nuisances
 
 _CELLS_AT_UNIT_FLOOR = 50.0
+_WELL_CAUTION = 2.0
+"""A well's drift may be in its readings only, which the equations do not model; so it is overstated."""
 _NEGLIGIBLE = 1e-9
 
 
@@ -32,7 +34,7 @@ class Baseline(NamedTuple):
 
 
 class Pattern(NamedTuple):
-    """Wells in which some variables' knock-downs are the same. `passed` and `noise` are for those variables."""
+    """Wells that knock some variables down alike; `passed`, `noise` and `counts` are by variable."""
 
     wells: Bools
     passed: Floats
@@ -77,7 +79,7 @@ class Moments:
 
     def well_precision(self, variable: int | slice, sizes: Floats | Ints | float) -> Floats:
         """The weight of a well's mean, in cells."""
-        return np.asarray(1 / (1 / sizes + self.nuisances.well_variance[variable]))
+        return np.asarray(1 / (1 / sizes + _WELL_CAUTION * self.nuisances.well_variance[variable]))
 
     @cached_property
     def deviations_by_column(self) -> np.ndarray:
@@ -96,7 +98,8 @@ class Moments:
             self._patterns[variables] = [
                 Pattern(
                     wells,
-                    *kind.reshape(2, -1),
+                    kind[: len(variables)],
+                    kind[len(variables) :],
                     self._scatter(wells),
                     counts[wells].sum() * (kind[: len(variables)] > 0),
                 )

@@ -25,7 +25,7 @@ _STEERING_SITES = 256
 
 
 class Equations(NamedTuple):
-    """Variable `a` owns the columns `starts[a]:starts[a + 1]`; district `d` is the variables `spans[d]:spans[d + 1]`."""
+    """`starts` divides the columns among the variables, and `spans` the variables among the districts."""
 
     variables: Ints
     starts: Ints

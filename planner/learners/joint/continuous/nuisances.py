@@ -16,7 +16,7 @@ from planner.records.panel import Effect, Panel
 Action = tuple[str, int]
 """A reagent and one of its targets."""
 
-LEAST_WELL_VARIANCE = 0.003
+LEAST_WELL_VARIANCE = 0.0015
 TYPICAL_SHIFT = 2.0
 _MEDIAN_OF_SQUARES = 0.455
 _CHANCE = 3.3

@@ -11,9 +11,12 @@ from planner.learners.joint.continuous.mechanisms import Mechanisms, Steady
 from planner.learners.joint.continuous.nuisances import TYPICAL_SHIFT
 from planner.records.condition import Condition
 
+_SHIFT_WORTH = 0.4
+"""A shift tells only against unshifted wells, and refitted intercepts and pins absorb part of it."""
+
 
 def divergence(truth: Steady, rival: Mechanisms, variables: Sequence[int], cells: int) -> Floats:
-    """The Kullback-Leibler divergence of one well, by condition, where the models differ only in `variables`."""
+    """The Kullback-Leibler divergence of a well of each condition; the models differ in `variables`."""
     moments, exposure, own = rival.moments, truth.exposure, list(variables)
     mixing = truth.effects @ rival.residual_slopes(own, truth.slopes, exposure)
     noise = rival.noise(own, exposure)
@@ -32,7 +35,7 @@ def divergence(truth: Steady, rival: Mechanisms, variables: Sequence[int], cells
     )
     of_the_mean = 0.5 * np.einsum("ca,cab,cb->c", gaps, precision, gaps)
     rows = moments.cell_worth * (cells - 1) + moments.well_worth
-    return np.asarray(np.maximum(rows * of_a_cell + moments.well_worth * of_the_mean, 0))
+    return np.asarray(np.maximum(rows * of_a_cell + _SHIFT_WORTH * moments.well_worth * of_the_mean, 0))
 
 
 def slope_precisions(model: Mechanisms, steady: Steady, cells: int) -> Floats:
@@ -60,7 +63,8 @@ def slope_precisions(model: Mechanisms, steady: Steady, cells: int) -> Floats:
         variance -= own_noise[:, j, None] * (echo - echo[:, parents] @ slopes) ** 2
         shift = (seen - typical) - (seen - typical)[:, parents] @ slopes
         total = (
-            rows * np.maximum(variance, 0) + moments.well_worth * moments.well_precision(j, cells) * shift**2
+            rows * np.maximum(variance, 0)
+            + moments.well_worth * moments.well_precision(j, cells) * shift**2 * _SHIFT_WORTH
         )
         information[:, :, j] = total * (exposure.passed[:, j] ** 2 / own_noise[:, j])[:, None]
     return information

@@ -11,12 +11,12 @@ import numpy as np
 
 from planner.learners.joint.continuous.cells import Cells
 from planner.learners.joint.continuous.fit import ContinuousFit, Workshop
+from planner.learners.joint.continuous.mechanisms import Mechanisms
 from planner.learners.joint.continuous.moments import Moments
 from planner.learners.joint.continuous.nuisances import IDLE, Nuisances, declared_shifts, replicate_scatter
 from planner.learners.joint.continuous.reestimate import reestimated, reimputed
 from planner.learners.joint.continuous.screen import Screen
-from planner.learners.joint.continuous.mechanisms import Mechanisms
-from planner.learners.joint.continuous.screens import response_log_odds
+from planner.learners.joint.continuous.single_wells import response_log_odds
 from planner.learners.joint.continuous.sites import choose_sites
 from planner.learners.joint.continuous.solver import Solver
 from planner.learners.joint.score import Fit, Structure
@@ -70,7 +70,7 @@ class ContinuousScore:
         model = cast(ContinuousFit, fit).mechanisms
         new = reestimated(model, self.panel)
         if new.slope_variance > _UNTRUSTED_SHAPE:
-            # Curves in loops and heavy tails orient edges by the shape of the noise, which needs a model that fits.
+            # Curves and heavy tails orient edges by the shape of the noise, which takes a model that fits.
             return ContinuousScore(reimputed(model), replace(new, curved=False, tails=None), self.panel)
         if old.revision >= 2 and _alike(old, new):
             return None
@@ -89,16 +89,19 @@ class ContinuousScore:
             else "Gaussian noise"
         )
         notes = [
-            f"Transform: {next(iter(by_scale)) if len(by_scale) == 1 else scales}. Set `transform` in the panel to change it.",
+            f"Transform: {next(iter(by_scale)) if len(by_scale) == 1 else scales}. "
+            "Set `transform` in the panel to change it.",
             f"Responses were fitted as {shape}, with {noise}.",
         ]
         if cells.sizes.max() > 1 and replicate_scatter(cells)[1] < 2:
             notes.append(
-                "Conditions have no replicates, so well-to-well variation was borrowed from what did not move."
+                "Too few wells are replicates, so the variation between wells was borrowed from "
+                "what the network leaves unexplained."
             )
         if (spread := nuisances.slope_variance**0.5) > _NOTABLE_SLOPE_SPREAD:
             notes.append(
-                f"Correlations differ between wells by {spread:.2f} more than the network explains, so a well counts as at most {spread**-2:.0f} cells."
+                f"Correlations differ between wells by {spread:.2f} more than the network explains, "
+                f"so a well counts as at most {spread**-2:.0f} cells."
             )
         if cells.missing.any():
             notes.append(

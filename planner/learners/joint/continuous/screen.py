@@ -19,7 +19,7 @@ _NOMINAL_VARIANCE = 0.5
 
 
 class Screened(NamedTuple):
-    """[source, target]: the gain from toggling, and the slope that the edge has or would have, with its error."""
+    """[source, target]: the gain from toggling, and the edge's slope, fitted or not, with its error."""
 
     gains: Floats
     slopes: Floats
@@ -27,7 +27,7 @@ class Screened(NamedTuple):
 
 
 class _Family(NamedTuple):
-    """Every column against the family's, and each source's columns against themselves given the other parents."""
+    """Every column against the family's, and what the other parents leave of each source's columns."""
 
     products: Floats
     leftover: Floats
@@ -93,7 +93,7 @@ class Screen:
     def _district_scores(
         self, district: tuple[int, ...], equations: Sequence[Equation], covariances: dict[Pair, float]
     ) -> Floats:
-        moments, everything = self.moments, np.arange(len(self.moments.features.variable))
+        moments = self.moments
         own = [equations[j] for j in district]
         noise = np.diag([equation.variance for equation in own])
         for (a, b), covariance in covariances.items():
@@ -107,7 +107,8 @@ class Screen:
                 for j, e in zip(district, own, strict=True)
             ]
         )
-        scores, pulled = np.zeros((len(district), len(everything))), np.zeros_like(means)
+        scores: Floats = np.zeros((len(district), len(moments.features.variable)))
+        pulled = np.zeros_like(means)
         for pattern in moments.patterns(district):
             live = pattern.passed > 0
             precision = np.linalg.inv(np.where(np.outer(live, live), noise, np.eye(len(district))))
@@ -120,7 +121,8 @@ class Screen:
             )
             scores += (pattern.passed / pattern.noise)[:, None] * (precision @ within)
             pulled[pattern.wells] = means[pattern.wells] @ precision
-        return scores + np.array([self._between(j, pulled[:, a, None])[:, 0] for a, j in enumerate(district)])
+        scores += [self._between(j, pulled[:, a, None])[:, 0] for a, j in enumerate(district)]
+        return scores
 
     def _between(self, variable: int, means: Floats) -> Floats:
         """Every column's adjusted well means against `means`."""

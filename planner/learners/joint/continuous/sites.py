@@ -40,7 +40,7 @@ def choose_sites(moments: Moments, known_edges: Mapping[Pair, Floats]) -> Sites:
         weights = weights * counts.sum() / max(weights.sum(), 1e-12)
     else:
         wells = np.unique(cells.condition_numbers, return_index=True)[1]
-        rows, weights = cells.means[wells], np.bincount(cells.condition_numbers, counts)
+        rows, weights = cells.means[wells], np.bincount(cells.condition_numbers, counts).astype(float)
     order = np.random.default_rng(0).permutation(len(wells))
     exposure = moments.exposure.take(wells[order])
     return Sites(

@@ -26,7 +26,7 @@ _NO_LOOPS = Loops(
 
 
 class Equation(NamedTuple):
-    """One variable's mechanism. `parameters` are a coefficient for each column but the last, then the noise variance."""
+    """One variable's mechanism. `parameters` are the parents' coefficients, then the noise variance."""
 
     parents: Variables
     columns: Ints

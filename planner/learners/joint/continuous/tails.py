@@ -13,7 +13,7 @@ from planner.learners.joint.continuous.moments import Moments
 
 
 class Residuals:
-    """One equation's residuals in the cells that no knock-down touched, with a Student-t scale fitted to them."""
+    """One equation's residuals in the cells that no knock-down touched, and their Student-t scale."""
 
     def __init__(
         self, moments: Moments, variable: int, columns: Ints, weights: Floats, freedom: float
