@@ -179,7 +179,7 @@ def _reason_to_stop(situation: Situation, menu: Menu, draft: Draft) -> Stop | No
 
 
 def _with_purposes(draft: Draft, menu: Menu) -> tuple[Request, ...]:
-    """Name, for each condition, the open question that it does most for; one already named counts for less."""
+    """Name the open question that each condition does most for; one already named counts for less."""
     requests, stakes = [], menu.questions.stakes.copy()
     for request in draft.requests():
         purpose = request.purpose or _BASELINE

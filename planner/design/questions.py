@@ -28,7 +28,7 @@ _CAUTION = 1.4
 """Margins come from fitted parameters and a finite search, so plans trust them less than verdicts do."""
 _HEDGE_STAKE = 0.3
 _RULING_OUT_STAKE = 0.01
-_OUT_OF_FOCUS = 0.02
+_OUT_OF_FOCUS = 0.002
 _TYPICAL_EFFECT = 1.5
 
 

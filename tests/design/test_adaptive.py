@@ -21,7 +21,7 @@ def wells_of(campaign, first=0):
 
 def test_exact_distributions_give_all_of_figure_4_with_two_breakers():
     world = build_world(
-        "figure4", "discrete", 1, states=2, scheme="maxent", exact=True, cells_per_well=10**12, wells=24
+        "figure4", "discrete", 1, states=2, exact=True, cells_per_well=10**12, wells=10, batches=2
     )
     trial = run_trial(world)
     assert trial.score.errors == 0
@@ -75,7 +75,7 @@ def with_controls_only(world):
 
 
 def test_data_in_hand_count_and_a_focus_draws_the_wells():
-    options = {"targets": list("acegik"), "cells_per_well": 40, "max_reagents_per_well": 1, "wells": 24}
+    options = {"targets": list("acegik"), "cells_per_well": 10, "max_reagents_per_well": 1, "wells": 56}
     campaign = with_controls_only(build_world(PAIRS, **options, panel={"design": {"focus": [["e", "f"]]}}))
     cheapest = {frozenset((q.source, q.target)): q.condition for q in campaign.advice().questions}
     uses = Counter(name for well in campaign.ask().wells for name in well.condition)

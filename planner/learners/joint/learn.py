@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from planner.errors import InputError
 from planner.learners.joint.canonical import canonical
 from planner.learners.joint.knowledge import Knowledge
@@ -36,7 +38,11 @@ def learn_joint(measurements: Measurements, panel: Panel) -> Network:
         return Network.from_edges(measurements.variables, known, "joint", notes)
 
     knowledge = Knowledge.of(usable.variables, panel.prior)
-    search, best = _settled(*first_structure(_score(usable, panel), knowledge))
+    search, best = first_structure(_score(usable, panel), knowledge)
+    if usable.states is not None:
+        # The first discrete score is cheap, and with all cells a local optimum gets patched with false edges.
+        best = search.escape(search.climb(best))
+    search, best = _settled(search, best)
     escaped = search.unhide(search.escape(search.climb(best)))
     if escaped.value > best.value + 5:
         search, best = _settled(search, escaped)
@@ -44,7 +50,7 @@ def learn_joint(measurements: Measurements, panel: Panel) -> Network:
     best, rivals = find_rivals(search, escaped)
 
     posterior = Posterior(usable, panel, knowledge, best.fit, rivals, *search.toggle_gains(best))
-    edges = [_in_panel_order(edge, panel) for edge in verdicts(search.score, posterior)]
+    edges = [_in_panel_order(edge, panel) for edge in verdicts(posterior)]
     notes += search.score.notes(best.fit) + _contradictions(search, best, usable.variables)
     return replace(Network.from_edges(measurements.variables, known + edges, "joint", notes), model=posterior)
 
@@ -72,21 +78,21 @@ def _settled(search: Search, best: Candidate) -> tuple[Search, Candidate]:
 
 
 def _contradictions(search: Search, best: Candidate, names: tuple[str, ...]) -> list[str]:
-    """A note on each required or forbidden edge that the data speak against."""
-    notes, structure, gains = [], best.fit.structure, best.fit.edge_gains()
-    for a, b in zip(*search.knowledge.fixed.nonzero(), strict=True):
-        required = a in structure.parents[b]
-        if a == b:
-            continue
-        trials = [[(a, b)]] if gains[a, b] > 0 else []
-        if required != (b in structure.parents[a]):
-            trials.append([(a, b), (b, a)])
-        values = (search.fit(structure.toggled([(int(i), int(j)) for i, j in t]), best).value for t in trials)
-        if max(values, default=best.value) > best.value + _CONTRADICTION:
-            rule = "requires" if required else "forbids"
-            notes.append(
-                f"The panel {rule} {names[a]} -> {names[b]}. That was obeyed, but the data contradict it."
-            )
+    """A note on each required or forbidden edge that a search without those rules clearly overturns."""
+    knowledge, structure = search.knowledge, best.fit.structure
+    if not (ruled := np.argwhere(knowledge.fixed & ~np.eye(len(names), dtype=bool))).size:
+        return []
+    free, around = (
+        Search(search.score, replace(knowledge, fixed=np.eye(len(names), dtype=bool))),
+        set(ruled.ravel().tolist()),
+    )
+    preferred, notes = free.escape(free.climb(best, around), around).fit.structure, []
+    for region in Move.between(structure, preferred).regions():
+        overturned = [edge for edge in region.edges if knowledge.fixed[edge]]
+        if overturned and free.fit(region.applied(structure), best).value > best.value + _CONTRADICTION:
+            for a, b in overturned:
+                rule = f"{'requires' if a in structure.parents[b] else 'forbids'} {names[a]} -> {names[b]}"
+                notes.append(f"The panel {rule}. That was obeyed, but the data contradict it.")
     return sorted(notes)
 
 

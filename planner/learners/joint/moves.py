@@ -124,6 +124,8 @@ def kicks(structure: Structure, variable: int) -> Iterator[Move]:
     for edges in ([(p, variable) for p in into], [(variable, c) for c in out_of]):
         if len(edges) > 1:
             yield Move(turned(edges), hidden)
+    if into - out_of and out_of - into:
+        yield Move(turned([*((p, variable) for p in into - out_of), *((variable, c) for c in out_of - into)]))
     for parent in sorted(into):
         yield Move(turned([(parent, variable)]))
         if into.intersection(parents[parent]) or parent in out_of:

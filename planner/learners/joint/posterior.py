@@ -13,6 +13,7 @@ from planner.arrays import Floats
 from planner.learners.joint.knowledge import Knowledge
 from planner.learners.joint.rivals import Rival
 from planner.learners.joint.score import Effects, Fit
+from planner.quality.responses import Responses, reagent_responses
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
 
@@ -43,6 +44,23 @@ class Posterior:
     @cached_property
     def reagents_tried(self) -> frozenset[str]:
         return frozenset().union(*self.measurements.conditions)
+
+    @cached_property
+    def responses(self) -> Responses:
+        return reagent_responses(self.measurements, self.panel)
+
+    def reagents_orienting(self, source: int, target: int) -> tuple[str, ...]:
+        """Those on the source that moved the target, and those on the target that moved only others."""
+        orienting = []
+        for name, changed in zip(self.responses.reagents, self.responses.changed, strict=True):
+            on_source, on_target = (
+                self.variables[end] in self.panel.reagents[name].targets for end in (source, target)
+            )
+            if on_source != on_target and (
+                changed[target] if on_source else changed.any() and not changed[source]
+            ):
+                orienting.append(name)
+        return tuple(sorted(orienting))
 
     def predict(self, condition: str | Iterable[str]) -> pd.DataFrame:
         """For a new well: each variable's typical reading, or the share of cells in each of its states."""

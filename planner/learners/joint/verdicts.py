@@ -15,10 +15,9 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.learners.joint.knowledge import HIDDEN_SURCHARGE
-from planner.learners.joint.orientation import orienting_reagents
 from planner.learners.joint.posterior import Posterior
 from planner.learners.joint.rivals import Link
-from planner.learners.joint.score import Pair, Score
+from planner.learners.joint.score import Pair
 from planner.records.network import Edge, Status
 
 LEAST_CONFIDENCE = 0.7
@@ -75,12 +74,11 @@ def _weigh_support(posterior: Posterior) -> Support:
     return Support(np.minimum(edge, 1), np.minimum(linked, 1), np.minimum(hidden, 1), frozenset(doubted))
 
 
-def verdicts(score: Score, posterior: Posterior) -> list[Edge]:
+def verdicts(posterior: Posterior) -> list[Edge]:
     """A directed row for every ordered pair, then the unoriented and the confounded pairs."""
     names, size = posterior.variables, len(posterior.variables)
     support = _weigh_support(posterior)
     directed, unoriented, confounded = _claims(support)
-    orienting = orienting_reagents(score, posterior, directed)
     effects, floor = posterior.effects, posterior.panel.effect_floor
     reach = np.abs(effects.size) + Z_90 * effects.error
     barred = posterior.knowledge.fixed & (support.edge < 0.5)
@@ -103,7 +101,7 @@ def verdicts(score: Score, posterior: Posterior) -> list[Edge]:
             low=round(effect - spread, 4) if known else None,
             high=round(effect + spread, 4) if known else None,
             could_be_confounded=status == "present" and pair in support.could_be_confounded,
-            oriented_by=orienting.get((a, b), ()),
+            oriented_by=posterior.reagents_orienting(a, b) if status == "present" else (),
         )
 
     rows = [row(a, b) for a in range(size) for b in range(size) if a != b]

@@ -116,7 +116,7 @@ def test_unknown_targets_are_learned(world, data):
         values = well.values + 1.5 * (np.array(data.variables) == "g")
         return replace(well, sample=f"egf-{well.sample}", condition=frozenset(["EGF"]), values=values)
 
-    # A shift in a reading alone would not reach the children, so this one goes to a new, childless variable.
+    # Among c and g alone, g has no children that the shift should reach.
     panel = Panel.from_mapping({"variables": ["c", "g"], "reagents": {"EGF": {"effect": "mechanism"}}})
     controls = data.under(frozenset()).wells
     columns = [data.variables.index(name) for name in panel.variables]
@@ -199,8 +199,8 @@ def test_predictions_cover_an_untried_combination(world, network):
     assert (
         0.8 < ((predicted["low"].to_numpy() < means) & (means < predicted["high"].to_numpy())).mean() < 0.99
     )
-    with pytest.raises(InputError, match="anti-a"):
-        network.predict("anti-A")
+    with pytest.raises(InputError, match="Did you mean"):
+        network.predict("anti-z")
 
 
 def test_too_many_variables_are_refused_at_once():

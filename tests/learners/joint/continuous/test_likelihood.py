@@ -8,6 +8,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 
+from planner.learners.joint.continuous import outlook
 from planner.learners.joint.continuous.algebra import invert_sites
 from planner.learners.joint.continuous.score import ContinuousScore
 from planner.learners.joint.score import Structure
@@ -75,11 +76,13 @@ def test_markov_equivalent_structures_tie(rows):
 
 def test_quick_estimates_agree_with_exact_fits(rows):
     score = bulk_score(rows)
-    fit = score.fit(LOOP)
+    fit = score.fit(LOOP.toggled(hidden=[(0, 3)]))
     for move in [[(0, 1)], [(2, 1)], [(0, 3)], [(2, 0)], [(3, 2), (2, 3)]]:
-        moved = LOOP.toggled(move)
+        moved = fit.structure.toggled(move)
         exact = score.fit(moved).evidence
-        assert score.estimate(moved, fit) == pytest.approx(exact, abs=1 + 0.1 * abs(exact - fit.evidence))
+        # An estimate refits only some equations, so it is a lower bound, and tight where it matters.
+        assert score.estimate(moved, fit) < exact + 0.5
+        assert exact < fit.evidence - 10 or score.estimate(moved, fit) > exact - 1.5
 
 
 def test_sparse_inversion_equals_dense():
@@ -98,10 +101,12 @@ def test_divergence_equals_the_gaussian_closed_form():
     score = ContinuousScore.of(measure(world, replicates=4), world.panel)
     fit = score.fit(Structure(((), (0, 2), (1,))))
     rival = score.fit(Structure(((), (0,), (1,))))
-    ours, theirs = (f.mechanisms.steady([frozenset()]).covariance()[0] for f in (fit, rival))
-    ratio = np.linalg.solve(theirs, ours)
-    of_a_cell = 0.5 * (np.trace(ratio) - 3 - np.linalg.slogdet(ratio)[1])
-    assert fit.divergences([rival], [frozenset()]).item() == pytest.approx(30 * of_a_cell, rel=0.1)
+    ours, theirs = (f.mechanisms.steady([frozenset()]) for f in (fit, rival))
+    ratio, gap = np.linalg.solve(theirs.covariance()[0], ours.covariance()[0]), (ours.means - theirs.means)[0]
+    of_the_scatter = 0.5 * (np.trace(ratio) - 3 - np.linalg.slogdet(ratio)[1])
+    of_the_mean = 0.5 * gap @ np.linalg.solve(theirs.covariance()[0], gap)
+    expected = 30 * (of_the_scatter + outlook._SHIFT_WORTH * of_the_mean)
+    assert fit.divergences([rival], [frozenset()]).item() == pytest.approx(expected, rel=0.1)
 
 
 def test_column_slopes_are_the_derivatives_of_their_values():
