@@ -223,7 +223,7 @@ class Campaign:
             self._journal.derive("stop", state, str, lambda: proposal.reason or "The strategy stopped.")
         else:
             check_proposal(situation, proposal)
-            batch = lay_out(proposal, situation)
+            batch = lay_out(proposal, situation, taken=self.arrivals())
             with self._journal.changing() as (ledger, change):
                 change += [batch] if len(ledger.entries) == state else []
         if reading.fitted:

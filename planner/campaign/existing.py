@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from planner.campaign.reading import overruled, with_notes
+from planner.design.strategy import Situation
 from planner.errors import InputError, suggest
 from planner.formats.results import Data, File, each_once, read_results
 from planner.learners.methods import Learner, learner_named
 from planner.quality.checks import check, usable
+from planner.records.advice import Advice
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements
 from planner.records.network import Network
@@ -41,6 +43,13 @@ def learn(
     """
     learner = learner_named(method) if isinstance(method, str) else method
     return checked(read_measurements(data, panel, samples), panel, restore).learn(panel, learner)
+
+
+def advice_on(network: Network, measurements: Measurements, panel: Panel) -> Advice:
+    """The breakers and open questions of a network that was learned from `measurements`."""
+    from planner.design.advice import advise
+
+    return advise(Situation(panel, measurements, (), 0, lambda measurements, panel: network))
 
 
 def read_measurements(data: Data, panel: Panel, samples: File | None = None) -> Measurements:

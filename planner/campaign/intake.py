@@ -1,44 +1,27 @@
-"""Which planned well each result belongs to, and what in it is new."""
+"""What in a delivery of results is new, and how it goes on record."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from planner.campaign.journal import Change, Journal
 from planner.campaign.ledger import Ending
+from planner.campaign.matching import Matcher, Slot
 from planner.errors import InputError, suggest
 from planner.formats.results import Result, each_once
-from planner.records.batch import PlannedWell
 from planner.records.condition import condition_name
-from planner.records.plate import position_name
 from planner.records.states import Coded, check_spelling, same_readings
 from planner.records.wording import listing
 
-_POSITION_IN_NAME = re.compile(r"(?<![^\W_])[A-P]\d{1,2}(?![^\W_])")
-
-
-@dataclass(frozen=True)
-class Slot:
-    batch: int
-    well: PlannedWell
-
 
 class Intake:
-    """A result is matched by its sample id, else an id in its file's name, else its plate and position."""
-
     def __init__(self, journal: Journal, replacing: bool) -> None:
         self._replacing = replacing
         self._journal, self._ledger = journal, journal.ledger
-        slots = [Slot(batch.number, well) for batch in reversed(self._ledger.batches) for well in batch.wells]
-        self._by_sample = {slot.well.sample.casefold(): slot for slot in slots}
-        self._plates = {slot.well.plate.casefold() for slot in slots}
-        self._by_position: dict[str, list[Slot]] = {}
-        for slot in slots:
-            self._by_position.setdefault(slot.well.position, []).append(slot)
+        self._matcher = Matcher(self._ledger, self._same_readings, replacing)
 
     def news(self, results: Sequence[Result], closing: bool) -> Change:
         """What to record. A well with no reading at all is not in yet."""
@@ -54,7 +37,7 @@ class Intake:
             check_spelling(
                 panel.variables, [*earlier, *(result.states for result in filled)], filled[0].place
             )
-        slots = [(result, self._slot(result)) for result in filled]
+        slots = [(result, self._matcher.slot(result)) for result in filled]
         run_with = {r.labels.get("batch", ""): name for r, s in slots if (name := self._batch_of(r, s))}
         wells = [(r, self._planned(r, slot) if slot else self._unplanned(r, run_with)) for r, slot in slots]
         each_once(wells)
@@ -64,7 +47,8 @@ class Intake:
             samples = list(changed)
             raise InputError(
                 f"{changed[samples[0]].place}: other results are in already for {listing(samples)}. "
-                "Nothing was added. To use the new ones, add them with --replace."
+                "Nothing was added. To use the new ones, add them with --replace; if they are other wells, "
+                "give each a new `sample`."
             )
         change: Change = [coded for _, coded in news]
         # Repeating an earlier `add --close` must not fail a batch that was planned since.
@@ -80,34 +64,6 @@ class Intake:
         _, old = self._ledger.arrivals.get(result.name or "", (0, None))
         return old.batch if old and _labelled(old.batch, result) else None
 
-    def _slot(self, result: Result) -> Slot | None:
-        if "sample" in result.labels:
-            return self._by_sample.get(result.labels["sample"].casefold())
-        stem = result.whole_file.stem if result.whole_file else ""
-        ids = (s for s in self._by_sample if s in stem.casefold())
-        if named := [s for s in ids if re.search(rf"(?<![^\W_]){re.escape(s)}(?![^\W_])", stem.casefold())]:
-            return self._only([self._by_sample[sample] for sample in named], result)
-        in_name = {position_name(word) or word for word in _POSITION_IN_NAME.findall(stem)}
-        stated = result.labels.get("position")
-        positions = [stated] if stated else [] if "reagents" in result.labels else sorted(in_name)
-        slots = [slot for position in positions for slot in self._by_position.get(position, ())]
-        plates = {result.labels.get("plate", "").casefold()} & self._plates
-        if plates := plates or {plate for plate in self._plates if plate in stem.casefold()}:
-            slots = [slot for slot in slots if slot.well.plate.casefold() == max(plates, key=len)]
-        else:
-            # Positions recur in every batch: a file that was added before must not pass for a new well.
-            again = [slot for slot in slots if self._same_readings(slot.well.sample, result)]
-            latest = [slot for slot in slots if slot.batch == len(self._ledger.batches)]
-            unclear = self._replacing and any(s.well.sample not in self._ledger.arrivals for s in latest)
-            slots = again[:1] or (slots if unclear else latest)
-        return self._only(slots, result) if slots else None
-
-    def _only(self, slots: list[Slot], result: Result) -> Slot:
-        if len(slots) > 1:
-            wells = listing([f"{s.well.sample} (plate {s.well.plate}, {s.well.position})" for s in slots])
-            raise InputError(f"{result.place}: this could be any of {wells}. Give its `sample` or `plate`.")
-        return slots[0]
-
     def _planned(self, result: Result, slot: Slot) -> Coded:
         well, name = slot.well, condition_name(slot.well.condition)
         corrected = condition_name(self._ledger.corrections.get(well.sample, well.condition))
@@ -122,10 +78,10 @@ class Intake:
 
     def _unplanned(self, result: Result, run_with: dict[str, str]) -> Coded:
         """It is compared with the planned wells that came with it, else with the rest of its delivery."""
-        if "reagents" not in result.labels and self._by_sample:
+        if "reagents" not in result.labels and self._matcher.by_sample:
             sample = result.labels.get("sample")
             fix = (
-                suggest(sample, self._by_sample)
+                suggest(sample, self._matcher.by_sample)
                 if sample
                 else "Give its `sample`, or `plate` and `position`."
             )

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, TypeVar
 
-from planner import __version__
 from planner.campaign.ledger import Arrival, Entry, Ledger
 from planner.campaign.store import Readings, Store, Transaction, json_adapter
 from planner.records.measurements import Well
@@ -60,19 +62,21 @@ class Journal:
     def recall(self, name: str, state: int, kind: Any) -> Any:
         """What was kept under `name` when the ledger stood at entry `state`, or None."""
         if self._derived.get(name, (None,))[0] != state:
-            if not self.store or (body := self.store.recall(name, f"{__version__} {state}")) is None:
+            if not self.store or (body := self.store.recall(name, f"{_code_digest()} {state}")) is None:
                 return None
             self._derived[name] = state, json_adapter(kind).validate_json(body)
         return self._derived[name][1]
 
     def derive(self, name: str, state: int, kind: Any, work: Callable[[], Value]) -> Value:
-        """The result of `work`, done once for each state of the ledger and version of the package."""
+        """The result of `work`, done once for each state of the ledger and of the package's code."""
         value: Value | None = self.recall(name, state, kind)
         if value is None:
             value = work()
             self._derived[name] = state, value
             if self.store:
-                self.store.keep(name, f"{__version__} {state}", json_adapter(kind).dump_json(value).decode())
+                self.store.keep(
+                    name, f"{_code_digest()} {state}", json_adapter(kind).dump_json(value).decode()
+                )
         return value
 
     def _load(self, numbers: Iterable[int]) -> None:
@@ -89,6 +93,13 @@ class Journal:
                 yield self._open
             finally:
                 self._open = outer
+
+
+@cache
+def _code_digest() -> str:
+    """Installs from a repository share a version number, so it takes the source to tell them apart."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
 
 
 def _entry(item: Entry | Coded) -> tuple[Entry, Readings | None]:

@@ -85,6 +85,10 @@ class Ledger:
             case Ending(action="close"):
                 self.closed.add(entry.batch)
             case Ending():
+                # The next plan uses the withdrawn wells' ids again.
+                for well in self.batches[-1].wells:
+                    self.corrections.pop(well.sample, None)
+                    self.rulings.pop(well.sample, None)
                 self.batches = self.batches[:-1]
             case Arrival():
                 self.arrivals[entry.sample] = number, entry

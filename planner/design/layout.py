@@ -8,7 +8,7 @@ columns, so that none of these can pass for the effect of a reagent (Fisher, The
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count, cycle
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -37,13 +37,16 @@ def usable_wells(assay: Assay) -> int:
     return len(rows) * len(columns)
 
 
-def lay_out(proposal: Proposal, situation: Situation) -> Batch:
-    """Exactly the wells of `proposal`, on as few plates as hold them, numbered down the columns."""
+def lay_out(proposal: Proposal, situation: Situation, taken: Iterable[str] = ()) -> Batch:
+    """Exactly the wells of `proposal`, on as few plates as hold them, numbered down the columns.
+
+    No well gets an id that is `taken`, or that a measured well has.
+    """
     assay, number = situation.panel.assay or Assay(), len(situation.batches) + 1
     rng = np.random.default_rng([situation.seed, number, _LAYOUT_STREAM])
     shuffled = [proposal.requests[k] for k in rng.permutation(len(proposal.requests))]
     requests = sorted(shuffled, key=lambda request: request.condition != CONTROL)
-    samples = _sample_ids(number, situation)
+    samples = _sample_ids(number, [*taken, *(well.sample for well in situation.measurements.wells)])
     wells = []
     for plate, contents in enumerate(_deal(requests, assay, situation), start=1):
         rows, columns = _usable(assay)
@@ -66,10 +69,10 @@ def _usable(assay: Assay) -> tuple[range, range]:
     return range(rim, rows - rim), range(rim, columns - rim)
 
 
-def _sample_ids(number: int, situation: Situation) -> Iterator[str]:
-    """Ids that no spreadsheet takes for a number or a date, avoiding those of the user's own wells."""
-    taken = {well.sample.casefold() for well in situation.measurements.wells}
-    return (sample for k in count(1) if (sample := f"b{number}_{k:03}") not in taken)
+def _sample_ids(number: int, taken: Iterable[str]) -> Iterator[str]:
+    """Ids that no spreadsheet takes for a number or a date."""
+    used = set(map(str.casefold, taken))
+    return (sample for k in count(1) if (sample := f"b{number}_{k:03}") not in used)
 
 
 def _deal(requests: list[Request], assay: Assay, situation: Situation) -> list[list[_Dealt]]:

@@ -38,7 +38,8 @@ class Result:
     place: str
     labels: Labels
     name: str | None
-    whole_file: Path | None
+    file: Path
+    fills_file: bool
     values: Floats
     weights: Floats | None
     states: States | None
@@ -143,9 +144,8 @@ def _split(
         name = labels.get("sample") or (
             " ".join([stem, *(parts if len(groups) > 1 else [])]) if defined else None
         )
-        whole_file = file if len(groups) == 1 else None
         own_weights = None if weights is None else weights[rows]
-        results.append(Result(place, labels, name, whole_file, values[rows], own_weights, states))
+        results.append(Result(place, labels, name, file, len(groups) == 1, values[rows], own_weights, states))
     return results
 
 

@@ -110,11 +110,51 @@ def test_a_batch_waits_until_closed_and_failed_wells_are_spent(campaign):
     assert len(campaign.arrivals()) == 6
 
 
-def test_wells_are_matched_by_position_and_an_old_file_is_no_new_batch(campaign):
-    def by_position(batch):
-        positions = {well.sample: well.position.lower().replace("0", "") for well in batch.wells}
-        return results_of(batch).replace(positions).rename(columns={"sample": "Well"})[::-1]
+def by_position(batch):
+    positions = {well.sample: well.position.lower().replace("0", "") for well in batch.wells}
+    return results_of(batch).replace(positions).rename(columns={"sample": "Well"})[::-1]
 
+
+@pytest.mark.parametrize("path", ["late/run_b1_p1.csv", "b1_p1/late.csv"])
+def test_late_results_of_a_closed_batch_must_name_their_plate(campaign, tmp_path, path):
+    first = campaign.ask()
+    campaign.tell(None, close=True)
+    second = campaign.ask()
+    with pytest.raises(InputError, match=r"could be any of b2_\d+ .* and b1_"):
+        campaign.tell(by_position(first))
+    assert campaign.arrivals() == {}
+    (tmp_path / path).parent.mkdir()
+    by_position(first).to_csv(tmp_path / path, index=False)
+    campaign.tell(tmp_path / path)
+    assert (campaign.missing(first), len(campaign.missing(second))) == ([], 6)
+
+
+def test_an_old_table_with_one_well_changed_is_no_new_batch(campaign):
+    campaign.tell(table := by_position(first := campaign.ask()))
+    position = min({w.position for w in first.wells} & {w.position for w in campaign.ask().wells})
+    table.loc[table["Well"] == position.lower().replace("0", ""), "A"] += 1
+    with pytest.raises(InputError, match="repeat the readings of batch 1"):
+        campaign.tell(table)
+
+
+def test_a_new_plan_avoids_the_ids_of_wells_that_are_left_out(campaign):
+    earlier = Campaign(small_panel(), SixWells()).ask()
+    campaign.tell(results_of(earlier).merge(earlier.to_frame()))
+    campaign.exclude("b1_001", "a bubble")
+    assert len(campaign.missing(campaign.ask())) == 6
+
+
+def test_amendments_leave_with_a_withdrawn_batch(campaign):
+    campaign.ask()
+    campaign.correct("b1_001", "iA+siB", "wrong tube")
+    campaign.exclude("b1_002", "a bubble")
+    campaign.withdraw()
+    campaign.tell(results_of(batch := campaign.ask()))
+    planned = [(well.sample, well.condition) for well in batch.wells]
+    assert [(well.sample, well.condition) for well in campaign.measurements().wells] == planned
+
+
+def test_wells_are_matched_by_position_and_an_old_file_is_no_new_batch(campaign):
     campaign.tell(by_position(first := campaign.ask()))
     second = campaign.ask()
     assert {w.position for w in first.wells} & {w.position for w in second.wells}
@@ -198,7 +238,7 @@ def test_a_copy_resumes_alike_and_learns_only_to_predict(tmp_path, learner, monk
     copy = Campaign.open(shutil.copytree(tmp_path / "c", tmp_path / "a copy?#"), SixWells())
     assert (copy.network(), copy.ask(), learner.calls) == (network, original.ask(), 1)
     assert (copy.network().predict("iA"), learner.calls) == ("prediction for iA", 2)
-    monkeypatch.setattr(journal, "__version__", "99")
+    monkeypatch.setattr(journal, "_code_digest", lambda: "upgraded")
     assert (Campaign.open(tmp_path / "c", SixWells()).network(), learner.calls) == (network, 3)
 
 

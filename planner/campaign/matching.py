@@ -1,0 +1,90 @@
+"""Which planned well a result belongs to. Where that is in doubt, the result is refused."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from planner.campaign.ledger import Ledger
+from planner.errors import InputError
+from planner.formats.results import Result
+from planner.records.batch import PlannedWell
+from planner.records.plate import position_name
+from planner.records.wording import listing
+
+_POSITION_IN_NAME = re.compile(r"(?<![^\W_])[A-P]\d{1,2}(?![^\W_])")
+
+
+@dataclass(frozen=True)
+class Slot:
+    batch: int
+    well: PlannedWell
+
+
+class Matcher:
+    """A result is matched by its sample id, else an id in its file's name, else its plate and position.
+
+    `repeats` says whether a result has the readings that are on record for a sample.
+    """
+
+    def __init__(self, ledger: Ledger, repeats: Callable[[str, Result], bool], replacing: bool) -> None:
+        self._ledger, self._repeats, self._replacing = ledger, repeats, replacing
+        slots = [Slot(batch.number, well) for batch in reversed(ledger.batches) for well in batch.wells]
+        self.by_sample = {slot.well.sample.casefold(): slot for slot in slots}
+        self._plates = {slot.well.plate.casefold() for slot in slots}
+        self._by_position: dict[str, list[Slot]] = {}
+        for slot in slots:
+            self._by_position.setdefault(slot.well.position, []).append(slot)
+        self._first_without_plate: dict[Path, Slot] = {}
+
+    def slot(self, result: Result) -> Slot | None:
+        if "sample" in result.labels:
+            return self.by_sample.get(result.labels["sample"].casefold())
+        stem = result.file.stem if result.fills_file else ""
+        if named := _words_in(stem, self.by_sample):
+            return _only([self.by_sample[sample] for sample in named], result)
+        in_name = {position_name(word) or word for word in _POSITION_IN_NAME.findall(stem)}
+        stated = result.labels.get("position")
+        positions = [stated] if stated else [] if "reagents" in result.labels else sorted(in_name)
+        slots = [slot for position in positions for slot in self._by_position.get(position, ())]
+        for label in (result.labels.get("plate", ""), result.file.stem, result.file.parent.name):
+            if plates := _words_in(label, self._plates):
+                return _only([slot for slot in slots if slot.well.plate.casefold() in plates], result)
+        return self._without_plate(slots, result)
+
+    def _without_plate(self, slots: list[Slot], result: Result) -> Slot | None:
+        """Positions recur in every batch, so an old, late or changed file must not pass for a new one."""
+        arrived = self._ledger.arrivals
+        likely = [slot for slot in slots if self._repeats(slot.well.sample, result)][:1]
+        if not likely and (latest := [slot for slot in slots if slot.batch == len(self._ledger.batches)]):
+            may_replace = self._replacing and any(slot.well.sample not in arrived for slot in latest)
+            likely = [s for s in slots if may_replace or s in latest or s.well.sample not in arrived]
+        slot = _only(likely, result)
+        if slot and (first := self._first_without_plate.setdefault(result.file, slot)).batch != slot.batch:
+            older, newer = sorted([first.batch, slot.batch])
+            raise InputError(
+                f"{result.place}: some of this table's wells repeat the readings of batch {older}, so the "
+                f"others could belong to it or to batch {newer}. {_name_the_plate(first)}"
+            )
+        return slot
+
+
+def _words_in(text: str, words: Iterable[str]) -> list[str]:
+    text = text.casefold()
+    return [w for w in words if w in text and re.search(rf"(?<![^\W_]){re.escape(w)}(?![^\W_])", text)]
+
+
+def _only(slots: Sequence[Slot], result: Result) -> Slot | None:
+    if len(slots) > 1:
+        wells = listing([f"{s.well.sample} (plate {s.well.plate}, {s.well.position})" for s in slots])
+        raise InputError(f"{result.place}: this could be any of {wells}. {_name_the_plate(slots[0])}")
+    return slots[0] if slots else None
+
+
+def _name_the_plate(example: Slot) -> str:
+    return (
+        f"Give its `sample`, or name its plate, such as {example.well.plate}, in a `plate` column or in the "
+        "name of the file or its folder."
+    )
