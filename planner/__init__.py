@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from planner.formats.panel_file import read_panel as read_panel
     from planner.learners.deduction import deduce as deduce
     from planner.records.batch import Batch as Batch
+    from planner.records.facts import Experiment as Experiment
+    from planner.records.facts import Graph as Graph
     from planner.records.network import Network as Network
     from planner.records.panel import Panel as Panel
     from planner.report.figures import plot as plot
@@ -28,6 +30,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "Batch": "records.batch",
     "Campaign": "campaign.campaign",
+    "Experiment": "records.facts",
+    "Graph": "records.facts",
     "InputError": "errors",
     "Network": "records.network",
     "Panel": "records.panel",

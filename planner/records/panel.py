@@ -19,7 +19,7 @@ from pydantic import (
 
 from planner.errors import InputError, suggest
 from planner.records.condition import CONTROL, Condition, condition_name
-from planner.records.document import Document, Fault, read_yaml
+from planner.records.document import Document, Fault
 from planner.records.names import fold, match_columns, respell
 from planner.records.panel_rules import faults
 
@@ -171,7 +171,7 @@ class Prior(Section):
     @classmethod
     def _no_file(cls, fields: Any) -> Any:
         if isinstance(fields, dict) and isinstance(_arc(fields.get("network")), str):
-            raise Fault(("network",), "it names a file. Load this panel with planner.read_panel.")
+            raise Fault(("network",), "only a panel file may name a graph file. List the edges.")
         return fields
 
 
@@ -203,7 +203,10 @@ class Panel(Section):
 
     @classmethod
     def from_yaml(cls, path: str | PathLike[str]) -> Panel:
-        return cls.from_document(read_yaml(path))
+        """The panel in a file, with the graph file that its `prior.network` may name."""
+        from planner.formats.panel_file import read_panel
+
+        return read_panel(path)
 
     @classmethod
     def from_mapping(cls, fields: Mapping[str, Any]) -> Panel:

@@ -71,7 +71,7 @@ def test_the_prior_network_may_be_a_file_beside_the_panel(tmp_path):
     with pytest.raises(InputError, match=r"line 2, prior\.network: .*hint\.csv"):
         read_panel(tmp_path / "panel.yaml")
     (tmp_path / "hint.csv").write_text("source,target\nb,a\n")
-    assert read_panel(tmp_path / "panel.yaml").prior.network == (("b", "a"),)
+    assert Panel.from_yaml(tmp_path / "panel.yaml").prior.network == (("b", "a"),)
 
 
 def test_the_template_loads_as_it_is_and_with_every_option_on(tmp_path):

@@ -56,7 +56,7 @@ def test_names_stay_text(load, encoding):
         ("min_effect: nan", "finite"),
         ("prior: {required: [Raf -> Mek], forbidden: [[Raf, Mek]]}", "Raf -> Mek is also required"),
         ("prior: {required: [Raf -> Raf]}", "two different variables"),
-        ("prior: {network: prior.sif}", "planner.read_panel"),
+        ("prior: {network: prior.sif}", "prior.sif: there is no such file"),
         ("design:\n  focus:\n  - Raf\n  - Raf -> Erk", "line 8, design.focus: 'Erk' is not a variable"),
         ("assay: {}\ndesign: {pin: U0126+PMA}", "no well may hold PMA+U0126"),
         ("design: {bridge: PMA, veto: PMA}", "design.bridge: no well may hold PMA"),
