@@ -10,6 +10,7 @@ import typer
 
 from planner.cli import console
 from planner.errors import InputError
+from planner.records.wording import count, loop_name
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -46,9 +47,7 @@ def breakers(
     if as_json:
         console.emit_json(asdict(found))
     else:
-        console.say(
-            f"{graph}: {console.count(len(known), 'variable')}, {console.count(known.size(), 'edge')}."
-        )
+        console.say(f"{graph}: {count(len(known), 'variable')}, {count(known.size(), 'edge')}.")
         _show(found)
         console.next_step(_next_step(found, has_panel=panel is not None))
 
@@ -92,7 +91,7 @@ def _show(found: Breakers) -> None:
     elif not found.unbreakable:
         console.say("It has no loop, so it needs no breakers.")
     if found.unbreakable:
-        loops = ([" -> ".join([*loop, loop[0]])] for loop in found.unbreakable)
+        loops = ([loop_name(loop)] for loop in found.unbreakable)
         console.table("Loops that no reagent can break", ["loop"], loops, most=_MOST_LOOPS)
 
 

@@ -15,7 +15,6 @@ from typing import Annotated
 import typer
 
 from planner.progress import listening
-from planner.records.wording import count as count
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 

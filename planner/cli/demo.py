@@ -10,6 +10,7 @@ import typer
 
 from planner.cli import console
 from planner.cli.campaign import show_batch
+from planner.cli.networks import ARROWS, show_loops
 
 if TYPE_CHECKING:
     from planner.oracles.truth import Truth
@@ -62,7 +63,7 @@ def _show_against_truth(network: Network, truth: Truth) -> None:
     for edge in network.edges:
         real = edge.kind == "directed" and truth.graph.has_edge(edge.source, edge.target)
         if real or edge.status == "present":
-            arrow = {"directed": "->", "unoriented": "--", "confounded": "<->"}[edge.kind]
+            arrow = ARROWS[edge.kind]
             linked = truth.graph.to_undirected(as_view=True).has_edge(edge.source, edge.target)
             fact = "an edge" if real else "linked" if linked and edge.kind == "unoriented" else "no such edge"
             rows.append((f"{edge.source} {arrow} {edge.target}", edge.status, f"{edge.confidence:.2f}", fact))
@@ -72,5 +73,4 @@ def _show_against_truth(network: Network, truth: Truth) -> None:
         f"\nFound {result.correct} of {result.true_edges} edges, with {result.inverted} inverted and "
         f"{result.added} added."
     )
-    for loop in network.loops():
-        console.say(f"Loop: {' -> '.join((*loop, loop[0]))}")
+    show_loops(network)

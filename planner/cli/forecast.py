@@ -10,6 +10,8 @@ import typer
 
 from planner.cli import console
 from planner.cli.campaign import campaign_panel
+from planner.errors import InputError
+from planner.records.wording import count
 
 if TYPE_CHECKING:
     from planner.design.identifiability import Settleable
@@ -31,7 +33,6 @@ def forecast(
     as_json: console.Json = False,
 ) -> None:
     """Say what a budget is likely to buy, before any is spent."""
-    from planner.errors import InputError
     from planner.simulation.forecast import forecast as simulate
 
     written = campaign_panel(panel)
@@ -67,12 +68,12 @@ def forecast(
 
 
 def _show_settleable(found: Settleable) -> None:
-    total = console.count(len(found.settled) + len(found.open), "edge")
+    total = count(len(found.settled) + len(found.open), "edge")
     console.say(f"\nOf the prior network's {total}, independence tests could prove {len(found.settled)}.")
     if found.open:
         console.table("Open with these reagents", ["source", "target"], found.open, _MOST_EDGES_LISTED)
     if buy := found.buy:
-        gain = console.count(len(buy.settles), "more edge")
+        gain = count(len(buy.settles), "more edge")
         console.say(f"A reagent for the {buy.effect} of {buy.target} would settle the most: {gain}.")
     for note in found.notes:
         console.say(note)

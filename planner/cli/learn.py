@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 
 from planner.cli import console
-from planner.cli.networks import All, Out, check_out, save_network, show_findings, show_network
+from planner.cli.networks import (
+    All,
+    Out,
+    check_out,
+    check_report,
+    is_figure,
+    save_network,
+    show_findings,
+    show_network,
+)
 from planner.records.wording import count
 
 Samples = Annotated[Path | None, typer.Option(help="A sample sheet: what is in each file or well.")]
@@ -25,11 +34,13 @@ def learn(
     ] = None,
 ) -> None:
     """Learn a network from existing data, without a campaign."""
-    from planner.campaign.existing import checked, read_measurements
+    from planner.campaign.existing import advice_on, checked, read_measurements
     from planner.formats.panel_file import read_panel
     from planner.learners.methods import learner_named
 
     check_out(out, [*files, panel, samples])
+    if report:
+        check_report(report)
     loaded, learner = read_panel(panel), learner_named(method)
     measurements = read_measurements(files, loaded, samples)
     console.say(
@@ -40,7 +51,8 @@ def learn(
     if any(finding.set_aside for finding in data.findings):
         console.say("To keep a well that was set aside, add --restore SAMPLE.")
     network = data.learn(loaded, learner)
-    save_network(network, out, all)
+    breakers = advice_on(network, data.measurements, loaded).breakers if is_figure(out) else ()
+    save_network(network, out, all, breakers)
     show_network(network)
     console.say(f"Wrote {out}.")
     if report:

@@ -10,7 +10,7 @@ import typer
 
 from planner.cli import console
 from planner.errors import InputError
-from planner.records.wording import count
+from planner.records.wording import count, loop_name
 
 if TYPE_CHECKING:
     from planner.records.finding import Finding
@@ -25,7 +25,7 @@ All = Annotated[bool, typer.Option("--all", help="List absent edges too.")]
 _FIGURES = (".svg", ".png", ".pdf")
 _MOST_ROWS = 30
 _MOST_LOOPS = 5
-_ARROWS = {"directed": "->", "unoriented": "--", "confounded": "<->"}
+ARROWS = {"directed": "->", "unoriented": "--", "confounded": "<->"}
 
 
 def is_figure(path: Path) -> bool:
@@ -40,6 +40,11 @@ def check_out(path: Path, inputs: Iterable[Path | None] = ()) -> None:
         raise InputError(f"{path}: the format goes by the extension. Use one of: {', '.join(suffixes)}.")
     if any(file and file.resolve() == path.resolve() for file in inputs):
         raise InputError(f"{path}: it is also an input, and would be overwritten. Choose another name.")
+
+
+def check_report(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path}: a report's name ends in .html. Rename it.")
 
 
 def save_network(network: Network, path: Path, all: bool = False, breakers: Collection[str] = ()) -> None:
@@ -64,7 +69,7 @@ def show_network(network: Network) -> None:
     present = sorted((e for e in network.edges if e.status == "present"), key=lambda e: -e.confidence)
     rows = [
         (
-            f"{edge.source} {_ARROWS[edge.kind]} {edge.target}",
+            f"{edge.source} {ARROWS[edge.kind]} {edge.target}",
             {1: "activates", -1: "inhibits", None: ""}[edge.sign] if edge.kind == "directed" else edge.kind,
             f"{edge.confidence:.2f}",
             "could be a hidden cause" if edge.could_be_confounded else "",
@@ -75,10 +80,14 @@ def show_network(network: Network) -> None:
         console.table("Present", ["edge", "effect", "confidence", ""], rows, _MOST_ROWS)
         console.say()
     console.say(tally(network))
-    for loop in network.loops(_MOST_LOOPS):
-        console.say(f"Loop: {' -> '.join([*loop, loop[0]])}")
+    show_loops(network)
     for note in network.notes:
         console.say(f"Note: {note}")
+
+
+def show_loops(network: Network) -> None:
+    for loop in network.loops(_MOST_LOOPS):
+        console.say(f"Loop: {loop_name(loop)}")
 
 
 def show_findings(findings: Collection[Finding]) -> None:

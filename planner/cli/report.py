@@ -7,7 +7,7 @@ import typer
 
 from planner.cli import console
 from planner.cli.campaign import Folder, open_campaign, what_next
-from planner.errors import InputError
+from planner.cli.networks import check_report
 
 
 def report(
@@ -18,10 +18,7 @@ def report(
 ) -> None:
     """Write one HTML page, which works offline: the network, its evidence and what to run next."""
     path = out or folder / "report.html"
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(
-            f"{path}: a report's name ends in .html. For a picture, use `planner graph --out network.svg`."
-        )
+    check_report(path)
     campaign = open_campaign(folder)
 
     from planner.report.page import write_report

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from planner.cli import console
+from planner.records.wording import count
 
 _SHOWN = ["arm", "budget", "replicates", "wells", "errors", "low", "high", "false_share"]
 _SHOWN += ["correct", "inverted", "added"]
@@ -63,5 +64,5 @@ def gather(folder: Annotated[Path, typer.Argument(help="The `out` folder of a st
         shown = cells[_SHOWN].round(2).astype(object).where(cells.notna(), None)
         console.table(family, [name.replace("_", " ") for name in _SHOWN], shown.itertuples(index=False))
     for error, times in failures.value_counts().head().items():
-        console.warn(f"{console.count(times, 'replicate')} failed, and the means leave that out: {error}")
+        console.warn(f"{count(times, 'replicate')} failed, and the means leave that out: {error}")
     console.next_step(f"see {folder / 'errors.png'}; each replicate is a row of {folder / 'results.csv'}")

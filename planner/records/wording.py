@@ -11,3 +11,7 @@ def listing(words: Sequence[str], most: int = 6) -> str:
     """`a, b and c`, or the first `most` and how many more."""
     shown = [*words[:most], f"{len(words) - most:,} more"] if len(words) > most else list(words)
     return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def loop_name(loop: Sequence[str]) -> str:
+    return " -> ".join([*loop, loop[0]])

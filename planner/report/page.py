@@ -10,8 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from planner.campaign.campaign import Campaign
-from planner.design.advice import advise
-from planner.design.strategy import Situation
+from planner.campaign.existing import advice_on
 from planner.formats.output import replacing
 from planner.formats.plate_map import plate_map_html
 from planner.quality.responses import reagent_responses
@@ -61,7 +60,7 @@ def write_learned_report(
     path: str | PathLike[str],
 ) -> None:
     """A network learned from the usable `measurements`, without a campaign."""
-    advice = advise(Situation(panel, measurements, (), 0, lambda measurements, panel: network))
+    advice = advice_on(network, measurements, panel)
     run_next = f"{summary.cheapest_experiment(advice)} To plan further wells, start with `planner init`."
     nothing = dict.fromkeys(["campaign", "planning", "milestones", "history", "plates"], "")
     _write(

@@ -83,7 +83,18 @@ def test_learn_writes_the_network_and_a_report():
     assert "B\tactivates\tC" in Path("n.sif").read_text()
     assert "<html" in Path("r.html").read_text("utf-8")
     assert "would be overwritten" in run("learn", *arguments, "--out", "results.csv", code=2).err
+    assert ".html" in run("learn", *arguments, "--out", "n.sif", "--report", "results.csv", code=2).err
     assert len(read_table("results.csv")) == len(results)
+
+
+def test_learn_marks_the_breakers_in_a_figure(monkeypatch):
+    wells, results = planned()
+    write_table(results.merge(wells), "data.csv")
+    Path("loop.yaml").write_text(yaml.safe_dump(FIELDS | {"prior": {"required": ["B -> C", "C -> B"]}}))
+    marked = []
+    monkeypatch.setattr("planner.report.figures.save_figure", lambda *_, breakers: marked.extend(breakers))
+    run("learn", "data.csv", "--panel", "loop.yaml", "--out", "n.png")
+    assert marked == ["B"]
 
 
 @pytest.mark.parametrize(
