@@ -1,5 +1,6 @@
 """Checks on reagents and conditions. They only report: each has an innocent explanation too."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import compress
 
@@ -16,6 +17,8 @@ from planner.records.wording import listing
 
 # A working reagent is expected to move something by this much: standard deviations, or a state's share.
 _CLEAR_EFFECT = {"continuous": 0.9, "discrete": 0.12}
+# Without replicates the bound is the luckiest of many comparisons, so the estimate must be faint as well.
+_FAINT_SHARE = 0.6
 _SIGN_OF_LIFE = 0.03
 _FEWEST_VARIABLES = 6
 
@@ -23,13 +26,19 @@ _FEWEST_VARIABLES = 6
 def inert_reagents(responses: Responses, scaled: Measurements, panel: Panel) -> Iterator[Finding]:
     """Reagents that moved nothing, in data that would have shown a clear effect."""
     clear = _CLEAR_EFFECT[panel.readout]
+    runs = Counter(well.condition for well in scaled.wells)
+    replicated = CONTROL.union(*(condition for condition, wells in runs.items() if wells > 1))
     for row, name in enumerate(responses.reagents):
         reagent, bound = panel.reagents[name], responses.bound[row]
         measured = np.isfinite(bound)
         if not measured.any() or responses.p_values[row].min() * measured.sum() < _SIGN_OF_LIFE:
             continue
         aimed = np.isin(responses.variables, reagent.targets) & measured & (reagent.effect == "abundance")
-        if (most := bound[aimed if aimed.any() else measured].max()) >= clear:
+        telling = aimed if aimed.any() else measured
+        if (most := bound[telling].max()) >= clear:
+            continue
+        estimate = np.fmax.reduce(np.abs(responses.size[row, telling]), initial=0.0)
+        if name not in replicated and estimate > _FAINT_SHARE * clear:
             continue
         if reagent.effect == "activity" and loosens_target(scaled, panel, name, _SIGN_OF_LIFE):
             continue

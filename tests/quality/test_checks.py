@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from benchmarks.quality import trial
 from planner.quality.checks import check, usable
-from planner.quality.responses import reagent_responses
+from planner.quality.reagents import inert_reagents
+from planner.quality.responses import Responses, reagent_responses
 from planner.records.measurements import Measurements, Well
 from planner.records.panel import Panel
 
@@ -131,6 +132,14 @@ def test_a_faint_well_is_set_aside_unless_its_reagent_may_be_the_cause():
 def test_dead_and_toxic_reagents_are_reported_and_kept():
     assert found(plate(shifts=SHIFTS | {"p": 0})) == [("no-effect", "p", False)]
     assert found(plate(shifts=SHIFTS | {"p": -3})) == [("moves-everything", "p", *NAMES, False)]
+
+
+@pytest.mark.parametrize(("wells", "size", "named"), [(1, 0.2, True), (1, 0.8, False), (2, 0.8, True)])
+def test_without_replicates_a_dead_reagent_needs_a_faint_estimate(wells, size, named):
+    never, each = np.zeros((1, 8), dtype=bool), np.ones((1, 8))
+    responses = Responses(("p",), NAMES, never, never, size * each, bound=0.85 * each, p_values=each)
+    measurements = Measurements(NAMES, tuple(plate(["", *["p"] * wells])))
+    assert any(inert_reagents(responses, measurements, PANEL)) == named
 
 
 def test_an_inhibitor_that_only_cuts_a_correlation_is_alive():
