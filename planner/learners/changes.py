@@ -43,7 +43,7 @@ def on_scale(measurements: Measurements, panel: Panel) -> Measurements:
     """Continuous readings after the panel's transform."""
     if measurements.states is not None or not measurements:
         return measurements
-    scales = choose_scales([measurements.under(c).rows() for c in measurements.conditions], panel.transform)
+    scales = choose_scales(measurements.rows_by_condition(), panel.transform)
     return measurements.with_wells(replace(w, values=rescale(w.values, scales)) for w in measurements.wells)
 
 

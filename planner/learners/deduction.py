@@ -124,7 +124,7 @@ def deduce(
     notes, effort = [f"Facts are read by {separation}-separation{assumed}."], Effort(time_limit)
 
     if isinstance(source, NamedFacts):
-        notes.append(f"There are {count(len(source.facts), 'fact')} on {listing(names, most=20)}.")
+        notes.append(f"The table holds {count(len(source.facts), 'fact')} on {listing(names, most=20)}.")
         largest = int(source.facts.sets.sum(axis=1).max())
         answers = Answers(source.facts, largest if largest < len(names) - 2 else None, space, calls=0)
         return _conclude(source, answers, space, effort, notes)

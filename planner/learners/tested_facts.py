@@ -94,9 +94,7 @@ def _testers(measurements: Measurements, panel: Panel, cuts: Bools) -> Iterator[
     few = thinned(measurements, max(2, _MOST_CELLS // len(measurements)))
     values, weights = few.rows(), few.row_weights()
     if not discrete:
-        values = rescale(
-            values, choose_scales([few.under(c).rows() for c in few.conditions], panel.transform)
-        )
+        values = rescale(values, choose_scales(few.rows_by_condition(), panel.transform))
     numbers: dict[object, int] = {}
     keys = [k if len(well.values) > 1 else (well.condition, well.group) for k, well in enumerate(few.wells)]
     lengths = [len(well.values) for well in few.wells]

@@ -39,7 +39,7 @@ def rescaled(measurements: Measurements, panel: Panel) -> Measurements:
         return measurements
     wells = measurements.wells
     rows, few = measurements.rows(), thinned(measurements, max(1, _CELLS_FOR_SCALES // len(wells)))
-    by_condition = [few.under(condition).rows() for condition in few.conditions]
+    by_condition = few.rows_by_condition()
     if sum(map(len, by_condition)) < len(rows):
         # Whether logs are possible depends on the lowest reading, which thinning may have dropped.
         by_condition.append(np.fmin.reduce(rows, keepdims=True))

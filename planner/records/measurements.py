@@ -58,6 +58,9 @@ class Measurements:
         """Every row of every well, stacked."""
         return np.concatenate([np.empty((0, len(self.variables))), *(well.values for well in self.wells)])
 
+    def rows_by_condition(self) -> list[Floats]:
+        return [self.under(condition).rows() for condition in self.conditions]
+
     def row_weights(self) -> Floats:
         """The number of cells that each of `rows()` stands for."""
         weights = (np.ones(len(w.values)) if w.weights is None else w.weights for w in self.wells)

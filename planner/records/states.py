@@ -22,7 +22,7 @@ _LEVELS = ("off", "on", "low", "mid", "medium", "high")
 
 
 def in_order(labels: Iterable[str]) -> tuple[str, ...]:
-    """Numbers by value and levels from low to high, so that an edge's sign means something; then the rest."""
+    """Numbers by value and levels from low to high; then the rest."""
 
     def rank(label: str) -> tuple[int, float, str]:
         if re.fullmatch(r"[+-]?\d+(\.\d+)?", label):
