@@ -13,5 +13,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      budget.wells: 24,48,96
+      budget.wells: 24,48
       strategy: adaptive,no-breakers

@@ -1,7 +1,7 @@
 # @package _global_
-# Errors against wells for every strategy, on 20 variables with at least 10 reagents.
+# Errors against wells for every strategy: 20 variables, 10 reagents, up to 4 in a well, 5 cells a well.
 # The paper's algorithm needs far more wells to compare; add them to the same study with
-#   planner study experiment=efficiency strategy=itani budget.wells=384,960
+#   planner study experiment=efficiency strategy=itani budget.wells=240,480
 defaults:
   - override /network: cascade
   - override /oracle: linear
@@ -15,6 +15,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      network: cascade,hubs
       budget.wells: 12,24,48,96
       strategy: adaptive,random,separating,singles,itani

@@ -89,4 +89,4 @@ def _condition(question: OpenQuestion) -> str | None:
 def _experiment(question: OpenQuestion) -> str:
     if condition := _condition(question):
         return f"{count(question.wells, 'well')} of {condition}, cost {question.cost:,g}"
-    return "none on the shelf" + (f": buy a reagent for {question.buy}" if question.buy else "")
+    return "none within the budget" + (f": buy a reagent for {question.buy}" if question.buy else "")

@@ -12,8 +12,8 @@ import numpy as np
 from planner.design.advice import idle_reagents
 from planner.design.allocation import Menu
 from planner.design.fixed import fill_with_combinations
-from planner.design.limits import Allowance, Draft, smallest_batch
-from planner.design.loops import LoopPlan, plan_loops, plausible_graph
+from planner.design.limits import BASELINE, Allowance, Draft, smallest_batch
+from planner.design.loops import LoopPlan, loop_survives, plan_loops, plausible_graph
 from planner.design.questions import Questions
 from planner.design.strategy import Proposal, Situation, Stop
 from planner.learners.joint.learn import learn_joint
@@ -21,6 +21,7 @@ from planner.learners.joint.posterior import Posterior
 from planner.records.batch import Request
 from planner.records.condition import CONTROL, Condition, condition_order
 from planner.records.network import Network
+from planner.records.wording import loop_name
 
 _LEAST_BATCH = 4
 _WELLS_FOR_TWO_CONTROLS = 8
@@ -31,7 +32,6 @@ _RANDOM_CANDIDATES = 32
 _EARLIER_CANDIDATES = 24
 _SETTLED_STAKE = 0.05
 _WORTHWHILE_GAIN = 0.01
-_BASELINE = "The baseline that this batch's other wells are compared with."
 
 
 @dataclass(frozen=True)
@@ -84,8 +84,10 @@ class Adaptive:
             draft.add(frozenset([name]), f"Probes {name}, which has no usable well yet.")
         candidates = [frozenset([name]) for name in reagents]
         if self.use_breakers:
-            loops = plan_loops(plausible_graph(network), panel, idle)
-            notes += _schedule_loops(draft, loops, measured)
+            graph = plausible_graph(network)
+            loops = plan_loops(graph, panel, idle)
+            if loop_survives(graph, situation, idle):
+                notes += _schedule_loops(draft, loops, measured)
             candidates += [*loops.breaking, *loops.leaving_out]
         earlier = sorted((c for c in measured if c.isdisjoint(idle)), key=condition_order)
         candidates += [earlier[k] for k in rng.permutation(len(earlier))[:_EARLIER_CANDIDATES]]
@@ -94,7 +96,7 @@ class Adaptive:
             candidates.append(frozenset(reagents[k] for k in rng.permutation(len(reagents))[:largest]))
 
         must_run = pinned or bool(untried) or draft.counts.total() > standing
-        if not panel.design.focus:
+        if not panel.design.focus and Allowance.of(situation).batches > 1:
             fill_with_combinations(
                 draft,
                 situation,
@@ -127,7 +129,7 @@ def _open_draft(situation: Situation) -> Draft:
     draft = Draft(situation, wells, left.money / shares)
     if situation.panel.design.controls_per_batch and not situation.batches:
         wanted = max(_CONTROL_SHARE * wells, 2 if wells >= _WELLS_FOR_TWO_CONTROLS else 0)
-        while draft.counts[CONTROL] < wanted and draft.add(CONTROL, _BASELINE):
+        while draft.counts[CONTROL] < wanted and draft.add(CONTROL, BASELINE):
             pass
     return draft
 
@@ -140,8 +142,7 @@ def _schedule_loops(draft: Draft, loops: LoopPlan, measured: set[Condition]) -> 
         if new and draft.wells_left - draft.step(condition) >= room:
             draft.add(condition, purpose)
     notes = [
-        f"No usable reagent cuts the plausible loop {' -> '.join((*loop, loop[0]))}."
-        for loop in loops.breakers.unbreakable
+        f"No usable reagent cuts the plausible loop {loop_name(loop)}." for loop in loops.breakers.unbreakable
     ]
     if loops.breaking:
         notes.insert(
@@ -182,7 +183,7 @@ def _with_purposes(draft: Draft, menu: Menu) -> tuple[Request, ...]:
     """Name the open question that each condition does most for; one already named counts for less."""
     requests, stakes = [], menu.questions.stakes.copy()
     for request in draft.requests():
-        purpose = request.purpose or _BASELINE
+        purpose = request.purpose or BASELINE
         if not request.purpose and len(stakes):
             exponent = menu.rates[menu.conditions.index(request.condition)] * request.wells
             number = int(np.argmax(stakes * -np.expm1(-exponent)))

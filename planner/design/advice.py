@@ -94,10 +94,9 @@ def _priced(question: Question, menu: Menu, number: int, idle: list[str]) -> Ope
     costs = np.array([panel.cost(condition) for condition in menu.conditions])
     # A well is never free, whatever the panel says, or controls would always win.
     best = int(np.argmin(wells * (costs + 2 * (costs.mean() or 1.0))))
-    count, buy = int(min(wells[best], _MOST_WELLS)), _target_to_buy(question, panel, idle)
-    asked = question.source, question.target, question.text
-    if buy and count >= (panel.budget.wells if panel.budget else _MOST_WELLS):
-        return OpenQuestion(*asked, buy=buy)
+    asked, count = (question.source, question.target, question.text), int(wells[best])
+    if count > (panel.budget.wells if panel.budget else _MOST_WELLS):
+        return OpenQuestion(*asked, buy=_target_to_buy(question, panel, idle))
     return OpenQuestion(*asked, menu.conditions[best], count, count * float(costs[best]))
 
 

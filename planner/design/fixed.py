@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations, count
 
-from planner.design.limits import Allowance, Draft, share_wells
+from planner.design.limits import BASELINE, Allowance, Draft, share_wells
 from planner.design.strategy import Proposal, Situation, Stop
 from planner.records.condition import CONTROL, Condition, condition_name
 from planner.records.panel import Panel
 
-_BASELINE = "The baseline that the other wells are compared with."
 _CONTROL_SHARE = 0.08
 _SHARE_OF_WELLS = {"activity": 0.35, "mechanism": 0.35, "abundance": 0.17}
 """A reagent hides the edges that it cuts. An inhibitor's shift makes up for that; a knock-down's does not."""
@@ -50,7 +49,7 @@ class Random:
     def propose(self, situation: Situation) -> Proposal | Stop:
         wells = Allowance.of(situation).batch_wells
         draft = Draft(situation, wells)
-        while draft.counts[CONTROL] < _CONTROL_SHARE * wells and draft.add(CONTROL, _BASELINE):
+        while draft.counts[CONTROL] < _CONTROL_SHARE * wells and draft.add(CONTROL, BASELINE):
             pass
         fill_with_combinations(draft, situation, "A random combination of reagents.")
         return Proposal(draft.requests(), ("Controls and balanced random combinations.",))
@@ -90,7 +89,7 @@ def fill_with_combinations(
                 default=CONTROL,
                 key=draft.counts.__getitem__,
             )
-        if not draft.add(condition, purpose if condition else _BASELINE):
+        if not draft.add(condition, purpose if condition else BASELINE):
             return
         uses.update(_singles_and_pairs(condition))
 
@@ -130,7 +129,7 @@ def _spread(panel: Panel, names: list[str], rows: int, weight: int) -> list[Cond
 def _in_equal_shares(situation: Situation, purposes: dict[Condition, str], note: str) -> Proposal:
     planned = Counter(well.condition for batch in situation.batches for well in batch.wells)
     least_run_first = dict(
-        sorted((purposes | {CONTROL: _BASELINE}).items(), key=lambda item: planned[item[0]])
+        sorted((purposes | {CONTROL: BASELINE}).items(), key=lambda item: planned[item[0]])
     )
     return Proposal(share_wells(situation, least_run_first, Allowance.of(situation).batch_wells), (note,))
 

@@ -15,6 +15,7 @@ from planner.records.batch import Request
 from planner.records.condition import CONTROL, Condition, condition_name, condition_order
 from planner.records.panel import Assay, Panel
 
+BASELINE = "The baseline that this batch's other wells are compared with."
 _ROUNDING = 1e-9
 
 
@@ -156,7 +157,7 @@ def _standing_orders(situation: Situation, wells: int) -> list[tuple[Condition, 
     design = situation.panel.design
     orders = []
     if controls := _least_controls(situation.panel, wells):
-        orders.append((CONTROL, controls, "The baseline that this batch's other wells are compared with."))
+        orders.append((CONTROL, controls, BASELINE))
     if design.bridge is not None:
         orders.append((design.bridge, design.min_replicates, "The bridge, repeated so that batches compare."))
     measured = Counter(well.condition for well in situation.measurements.wells)

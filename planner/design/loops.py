@@ -8,12 +8,14 @@ from dataclasses import dataclass
 import networkx as nx
 
 from planner.design.breakers import Breakers, panel_breakers
+from planner.design.strategy import Situation
 from planner.graphs.descent import loop_components
 from planner.records.condition import CONTROL, Condition
 from planner.records.network import Network
 from planner.records.panel import Panel
 
 _PLAUSIBLE = 0.3
+_BREAKS = "Breaks"
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,9 @@ def plan_loops(graph: nx.DiGraph, panel: Panel, idle: Collection[str] = ()) -> L
     breakers = usable_breakers(graph, panel, idle)
     turns: list[Condition] = []
     waiting = list(breakers.reagents)
-    for component in sorted(map(sorted, loop_components(graph))):
-        own = [name for name in waiting if set(panel.reagents[name].targets).intersection(component)]
+    components: list[set[str]] = loop_components(graph)
+    for component in sorted(components, key=min):
+        own = [name for name in waiting if component.intersection(panel.reagents[name].targets)]
         waiting = [name for name in waiting if name not in own]
         for group in (
             [frozenset(own)] if panel.allows(frozenset(own)) else [frozenset([name]) for name in own]
@@ -62,13 +65,27 @@ def plan_loops(graph: nx.DiGraph, panel: Panel, idle: Collection[str] = ()) -> L
     breaking, leaving_out = {}, {}
     for turn in turns:
         extent = "every loop that can be cut" if len(turns) == 1 else "some of the loops"
-        breaking[turn] = f"Breaks {extent}, at {_targets(panel, turn)}, to show whether any other survives."
+        breaking[turn] = (
+            f"{_BREAKS} {extent}, at {_targets(panel, turn)}, to show whether any other survives."
+        )
         for name in sorted(turn):
             if (rest := turn - {name}) != CONTROL and panel.allows(rest):
                 leaving_out[rest] = (
                     f"Leaves out {name}, to show what {_targets(panel, frozenset([name]))} acts on."
                 )
     return LoopPlan(breakers, breaking, leaving_out)
+
+
+def loop_survives(graph: nx.DiGraph, situation: Situation, idle: Collection[str]) -> bool:
+    """Whether some plausible loop has escaped every cycle-breaking experiment that gave results."""
+    planned = {
+        well.condition
+        for batch in situation.batches
+        for well in batch.wells
+        if well.purpose.startswith(_BREAKS)
+    }
+    used = frozenset().union(*planned.intersection(situation.measurements.conditions)).difference(idle)
+    return bool(loop_components(graph, situation.panel.targets(used, "activity", "abundance")))
 
 
 def _targets(panel: Panel, condition: Condition) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtr
 
 from planner.arrays import Floats
-from planner.learners.joint.knowledge import HIDDEN_SURCHARGE
+from planner.learners.joint.knowledge import next_hidden_surcharge
 from planner.learners.joint.moves import Move
 from planner.learners.joint.posterior import Posterior
 from planner.learners.joint.rivals import Link, Rival
@@ -121,7 +121,9 @@ class Questions:
         ) == 1 and not self.posterior.best.structure.hidden.issuperset(move.hidden)
 
     def _margin(self, rival: Rival) -> float:
-        return rival.margin - HIDDEN_SURCHARGE * self._is_hedge(rival.move)
+        return rival.margin - next_hidden_surcharge(self.posterior.best.structure) * self._is_hedge(
+            rival.move
+        )
 
     def _rival_stake(self, rival: Rival) -> float:
         pairs = sum(max(self._focus[pair], self._focus[pair[::-1]]) for pair in rival.move.pairs)

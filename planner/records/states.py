@@ -18,7 +18,7 @@ Coded = tuple[Well, States | None]
 """A well with the labels that its own readings stand for; None for a continuous readout."""
 
 MOST_STATES = 20
-_LEVELS = ("off", "on", "low", "mid", "medium", "high")
+LEVELS = ("off", "on", "low", "mid", "medium", "high")
 
 
 def in_order(labels: Iterable[str]) -> tuple[str, ...]:
@@ -27,7 +27,7 @@ def in_order(labels: Iterable[str]) -> tuple[str, ...]:
     def rank(label: str) -> tuple[int, float, str]:
         if re.fullmatch(r"[+-]?\d+(\.\d+)?", label):
             return 0, float(label), label
-        return (1, _LEVELS.index(fold(label)), label) if fold(label) in _LEVELS else (2, 0, label)
+        return (1, LEVELS.index(fold(label)), label) if fold(label) in LEVELS else (2, 0, label)
 
     return tuple(sorted(labels, key=rank))
 

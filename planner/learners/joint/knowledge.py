@@ -14,8 +14,10 @@ from planner.records.panel import Arc, Prior
 
 _PARENTS_EXPECTED = 1.0
 _SUSPECTED_LOG_ODDS = 0.0
-HIDDEN_SURCHARGE = 3.0
+HIDDEN_SURCHARGE = 2.5
 """What a hidden cause costs beyond an edge, so that one is claimed only where edges will not do."""
+_FIRST_HIDDEN_SURCHARGE = 3.5
+"""The first costs more than a further edge too; once there is one, others are no surprise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,4 +50,12 @@ class Knowledge:
     def log_prior(self, structure: Structure) -> float:
         odds = self.log_odds
         edges = sum(odds.item(parent, child) for child, ps in enumerate(structure.parents) for parent in ps)
-        return edges + self.hidden_log_odds * len(structure.hidden)
+        return edges + self.hidden_log_prior(len(structure.hidden))
+
+    def hidden_log_prior(self, count: int) -> float:
+        return self.hidden_log_odds * count - _FIRST_HIDDEN_SURCHARGE * (count > 0)
+
+
+def next_hidden_surcharge(structure: Structure) -> float:
+    """What it costs to put one more edge of `structure` down to a hidden cause."""
+    return HIDDEN_SURCHARGE + _FIRST_HIDDEN_SURCHARGE * (not structure.hidden)

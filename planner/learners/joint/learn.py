@@ -21,6 +21,7 @@ from planner.records.panel import Panel
 
 MOST_VARIABLES = 200
 _MOST_REFINEMENTS = 3
+_WORTH_SETTLING = 2.0
 _CONTRADICTION = 3.0
 
 
@@ -44,7 +45,7 @@ def learn_joint(measurements: Measurements, panel: Panel) -> Network:
         best = search.escape(search.climb(best))
     search, best = _settled(search, best)
     escaped = search.unhide(search.escape(search.climb(best)))
-    if escaped.value > best.value + 5:
+    if escaped.value > best.value + _WORTH_SETTLING:
         search, best = _settled(search, escaped)
         escaped = search.escape(best, Move.between(escaped.fit.structure, best.fit.structure).variables)
     best, rivals = find_rivals(search, escaped)

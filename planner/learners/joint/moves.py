@@ -112,6 +112,29 @@ def rewirings(structure: Structure, around: Collection[int]) -> Iterator[Move]:
                     yield from (Move((link, link[::-1], edge)) for edge in closing)
 
 
+def disguises(structure: Structure, around: Collection[int]) -> Iterator[Move]:
+    """Other ways to fill a triangle, which linear data fit equally well unless an experiment cuts it.
+
+    A 2-cycle passes for an edge with a shared parent, and two hidden causes for a shared parent with one.
+    """
+    parents = structure.parents
+    for a, b in structure.edges():
+        if a in around or b in around:
+            shared = sorted(set(parents[a]).intersection(parents[b]))
+            if b in parents[a]:
+                own = [p for p in parents[a] if p != b and p not in shared]
+                yield from (Move((dropped, *((p, b) for p in own))) for dropped in ((a, b), (b, a)) if own)
+                others = [p for p in parents[b] if p != a and p not in shared]
+                if own or others:
+                    yield Move(tuple((p, end) for p in own + others for end in (a, b)))
+            else:
+                yield from (Move(((b, a), (p, end))) for p in shared for end in (a, b))
+    for a, b in sorted(structure.hidden):
+        if a in around or b in around:
+            for p in sorted(set(parents[a]).intersection(parents[b])):
+                yield Move(((p, a), (p, b)), tuple(sorted([(a, b), unordered(p, a), unordered(p, b)])))
+
+
 def kicks(structure: Structure, variable: int) -> Iterator[Move]:
     """Changes at one variable that may pay only once the edges around them are repaired."""
     parents = structure.parents
@@ -128,17 +151,21 @@ def kicks(structure: Structure, variable: int) -> Iterator[Move]:
         yield Move(turned([*((p, variable) for p in into - out_of), *((variable, c) for c in out_of - into)]))
     for parent in sorted(into):
         yield Move(turned([(parent, variable)]))
-        if into.intersection(parents[parent]) or parent in out_of:
+        if into.intersection(parents[parent]) and parent not in out_of:
+            yield Move(((variable, parent),))
+        if into.intersection(parents[parent]) or parent in out_of or hidden:
             yield Move(((parent, variable),), (unordered(parent, variable),))
     for pair in hidden:
         yield Move(((sum(pair) - variable, variable),), (pair,))
 
 
 def repairs(structure: Structure, kick: Move) -> list[Pair]:
-    """The edges into the kicked variables from themselves and their parents."""
+    """The edges into the kicked variables from themselves and their parents, and back to the parents."""
     variables = sorted(kick.variables)
     sources = sorted(set(variables).union(*(structure.parents[j] for j in variables)))
-    return [(a, b) for b in variables for a in sources if a != b and (a, b) not in kick.edges]
+    edges = {(a, b) for b in variables for a in sources if a != b}
+    edges.update((j, parent) for j in variables for parent in structure.parents[j])
+    return sorted(edges.difference(kick.edges))
 
 
 def is_acyclic(structure: Structure) -> bool:

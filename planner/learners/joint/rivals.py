@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 from typing import NamedTuple
 
-from planner.learners.joint.moves import Move, hidings, rewirings, turns
+from planner.learners.joint.moves import Move, disguises, hidings, rewirings, turns
 from planner.learners.joint.score import Fit, Pair, Structure
 from planner.learners.joint.search import Candidate, Search
 
@@ -88,7 +88,7 @@ class _Survey:
     def _explore(self, at: Candidate, around: Collection[int], more: Iterable[Move] = ()) -> None:
         structure, behind = at.fit.structure, self.best.value - at.value
         moves = [self.search.toggles(at, around, _TOGGLE_SLACK), turns(structure, around), more]
-        moves.append(hidings(structure, around))
+        moves += [hidings(structure, around), disguises(structure, around)]
         if at is self.best:
             moves += [rewirings(structure, around), (Move((edge,)) for edge in structure.edges())]
         for gain, move in sorted(self.search.estimates(at, chain(*moves)), reverse=True):

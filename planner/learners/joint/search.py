@@ -16,7 +16,16 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.learners.joint.knowledge import Knowledge
-from planner.learners.joint.moves import Move, hidings, is_acyclic, kicks, repairs, rewirings, turns
+from planner.learners.joint.moves import (
+    Move,
+    disguises,
+    hidings,
+    is_acyclic,
+    kicks,
+    repairs,
+    rewirings,
+    turns,
+)
 from planner.learners.joint.score import Fit, Pair, Score, Structure
 from planner.progress import track
 
@@ -30,7 +39,8 @@ _KICK_ROUNDS = 3
 _REPAIR_ROUNDS = 2
 _HOPELESS = 20.0
 _WORTH_CLIMBING = 7.0
-_LEVELS = ((), (turns,), (hidings, rewirings))
+_WORTH_CLIMBING_IF_SIMPLER = 60.0
+_LEVELS = ((), (turns,), (hidings, rewirings, disguises))
 
 
 class Candidate(NamedTuple):
@@ -61,9 +71,10 @@ class Search:
         for edge in structure.edges():
             edges[edge] -= 2 * knowledge.log_odds[edge]
         edges[knowledge.fixed] = -np.inf
-        hidden = at.fit.hidden_gains() + knowledge.hidden_log_odds
+        fewer, now, more = (knowledge.hidden_log_prior(len(structure.hidden) + k) for k in (-1, 0, 1))
+        hidden = at.fit.hidden_gains() + more - now
         for pair in structure.hidden:
-            hidden[pair] -= 2 * knowledge.hidden_log_odds
+            hidden[pair] += fewer - more
         hidden[np.tril_indices(len(hidden))] = -np.inf
         return edges, hidden
 
@@ -85,7 +96,9 @@ class Search:
         """The estimated change in log posterior; minus infinity for a move that is not allowed."""
         structure, knowledge = at.fit.structure, self.knowledge
         moved = move.applied(structure)
-        prior = knowledge.hidden_log_odds * (len(moved.hidden) - len(structure.hidden))
+        prior = knowledge.hidden_log_prior(len(moved.hidden)) - knowledge.hidden_log_prior(
+            len(structure.hidden)
+        )
         for a, b in move.edges:
             added = a in moved.parents[b]
             if knowledge.fixed[a, b] or (added and len(moved.parents[b]) > _MOST_PARENTS):
@@ -169,12 +182,16 @@ class Search:
     def _climb_from(self, best: Candidate, kick: Move) -> Candidate | None:
         structure = best.fit.structure
         gain, repaired = self._repaired(best, kick)
-        if gain < -_HOPELESS:
-            return None
-        self.summits.append((structure, repaired))
-        if gain < -_WORTH_CLIMBING:
+        if gain > -_HOPELESS:
+            self.summits.append((structure, repaired))
+        # A repair that drops edges hints at a simpler explanation, which may lack an edge further away.
+        simpler = 2 * sum(a in structure.parents[b] for a, b in repaired.edges) > len(repaired.edges)
+        least = -(_WORTH_CLIMBING_IF_SIMPLER if simpler else _WORTH_CLIMBING)
+        if gain < least:
             return None
         summit = self.fit(repaired.applied(structure), best)
+        if summit.value < best.value + least - _HOPELESS:
+            return None
         summit = self.climb(summit, repaired.variables, held=kick.edges, thorough=False)
         difference = Move.between(structure, summit.fit.structure)
         if summit.value > best.value + _IMPROVEMENT:

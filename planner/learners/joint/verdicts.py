@@ -14,18 +14,18 @@ from itertools import combinations
 import numpy as np
 
 from planner.arrays import Floats
-from planner.learners.joint.knowledge import HIDDEN_SURCHARGE
+from planner.learners.joint.knowledge import next_hidden_surcharge
 from planner.learners.joint.posterior import Posterior
 from planner.learners.joint.rivals import Link
 from planner.learners.joint.score import Pair
 from planner.records.network import Edge, Status
 
-LEAST_CONFIDENCE = 0.7
+_LEAST_CONFIDENCE = 0.7
 _LEAST_DIRECTION = 0.8
 _FALSE_SHARE = 0.04
 _MOST_CONFIDENCE_IF_ABSENT = 0.2
 _AS_GOOD = 2.0
-Z_90 = 1.645
+_Z_90 = 1.645
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def _weigh_support(posterior: Posterior) -> Support:
         options = {key: max(margin, 2.0) for key, margin in screened.items()} | margins[a, b] | {link: 0.0}
         if link.forward != link.backward and not link.hidden:
             instead = options.pop(Link(False, False, True), math.inf)
-            if instead < HIDDEN_SURCHARGE + _AS_GOOD:
+            if instead < next_hidden_surcharge(best) + _AS_GOOD:
                 doubted.add((a, b))
         lowest = min(options.values())
         weights = {key: math.exp(lowest - margin) for key, margin in options.items()}
@@ -80,7 +80,7 @@ def verdicts(posterior: Posterior) -> list[Edge]:
     support = _weigh_support(posterior)
     directed, unoriented, confounded = _claims(support)
     effects, floor = posterior.effects, posterior.panel.effect_floor
-    reach = np.abs(effects.size) + Z_90 * effects.error
+    reach = np.abs(effects.size) + _Z_90 * effects.error
     barred = posterior.knowledge.fixed & (support.edge < 0.5)
     fitted = set(posterior.best.structure.edges())
 
@@ -88,7 +88,7 @@ def verdicts(posterior: Posterior) -> list[Edge]:
         confidence, pair = support.edge.item(a, b), (min(a, b), max(a, b))
         small = reach[a, b] < floor and confidence < _MOST_CONFIDENCE_IF_ABSENT and pair not in unoriented
         status: Status = "present" if (a, b) in directed else "absent" if small or barred[a, b] else "unknown"
-        effect, spread = effects.size.item(a, b), Z_90 * effects.error.item(a, b)
+        effect, spread = effects.size.item(a, b), _Z_90 * effects.error.item(a, b)
         known = math.isfinite(effect + spread)
         return Edge(
             names[a],
@@ -129,13 +129,18 @@ def _claims(support: Support) -> tuple[set[Pair], set[Pair], set[Pair]]:
         offers += [(support.edge[edge], edge, directed) for edge in oriented]
         if not oriented:
             offers.append((support.linked[a, b], (a, b), unoriented))
-    expected_false = 0.0
-    for made, (confidence, pair, kind) in enumerate(sorted(offers, key=lambda offer: -offer[0]), start=1):
-        expected_false += 1 - confidence
-        if confidence < LEAST_CONFIDENCE or expected_false > _FALSE_SHARE * made:
-            break
-        kind.add(pair)
-    return directed, unoriented, confounded
+    expected_false, made = 0.0, 0
+    for confidence, pair, kind in sorted(offers, key=lambda offer: -offer[0]):
+        link = min(pair), max(pair)
+        choices = [(confidence, pair, kind)]
+        if kind is directed and pair[::-1] not in directed and link not in unoriented:
+            choices.append((support.linked[link], link, unoriented))
+        for chance, claim, claims in choices:
+            if chance >= _LEAST_CONFIDENCE and expected_false + 1 - chance <= _FALSE_SHARE * (made + 1):
+                claims.add(claim)
+                expected_false, made = expected_false + 1 - chance, made + 1
+                break
+    return directed, unoriented - {(min(edge), max(edge)) for edge in directed}, confounded
 
 
 def _rounded(confidence: float) -> float:

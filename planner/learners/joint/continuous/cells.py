@@ -1,4 +1,4 @@
-"""Continuous readings on a common footing: transformed, standardised and free of batch offsets."""
+"""Continuous readings on a common footing: transformed and standardised."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import fdtrc
 
 from planner.arrays import Bools, Floats, Ints
 from planner.learners.joint.continuous.imputation import impute_from_covariance
@@ -18,7 +17,6 @@ from planner.stats.transform import Scale, choose_scales, rescale
 _ROWS_KEPT = 24_000
 _LEAST_ROWS_KEPT = 20
 _LEAST_FREEDOM = 10
-_CLEAR_DRIFT = 0.003
 MAD_TO_SD = 1.4826
 
 
@@ -26,7 +24,7 @@ MAD_TO_SD = 1.4826
 class Cells:
     """`rows` are an even sample of each well's cells, enough for its covariances; `means` use every cell.
 
-    A reading is `scale.invert(value * unit + centre)`.
+    A reading is `scale.invert(value * unit + centre)`, in a group whose `offsets` are zero.
     """
 
     variables: tuple[str, ...]
@@ -40,16 +38,14 @@ class Cells:
     scales: list[Scale]
     centre: Floats
     unit: Floats
-    batch_spread: Floats
+    offsets: Floats
 
     @classmethod
     def of(cls, measurements: Measurements, panel: Panel) -> Cells:
         wells = measurements.wells
         sizes = np.array([len(well.values) for well in wells])
         kept = np.minimum(sizes, np.maximum(_LEAST_ROWS_KEPT, sizes * _ROWS_KEPT // sizes.sum()))
-        scales = choose_scales(
-            [measurements.under(c).rows() for c in measurements.conditions], panel.transform
-        )
+        scales = choose_scales(measurements.rows_by_condition(), panel.transform)
         samples, totals, counts = [], [], []
         for well, count in zip(wells, kept, strict=True):
             values = rescale(well.values, scales)
@@ -68,7 +64,9 @@ class Cells:
             well_of_row,
             ~np.isfinite(rows),
             scales,
-            *np.zeros((3, rows.shape[1])),
+            np.zeros(rows.shape[1]),
+            np.ones(rows.shape[1]),
+            np.zeros((len(group_numbers), rows.shape[1])),
         )
         if cells.missing.any():
             cells = cells.with_rows(impute_from_covariance(rows, cells.missing, cells.layout[well_of_row]))
@@ -96,6 +94,11 @@ class Cells:
         numbers = {condition: number for number, condition in enumerate(dict.fromkeys(self.conditions))}
         return np.array([numbers[condition] for condition in self.conditions])
 
+    @cached_property
+    def replicate_sets(self) -> Ints:
+        """The same number for wells of the same condition and group."""
+        return np.asarray(self.condition_numbers * len(self.offsets) + self.groups)
+
     def given(self, reagent: str) -> Bools:
         return np.array([reagent in condition for condition in self.conditions])
 
@@ -113,44 +116,25 @@ class Cells:
         values = values * self.unit + self.centre
         return np.column_stack([scale.invert(values[:, j]) for j, scale in enumerate(self.scales)])
 
+    def without_offsets(self, offsets: Floats) -> Cells:
+        """The cells less a further offset for each group."""
+        by_well = offsets[self.groups]
+        rows, means = self.rows - by_well[self.well_of_row], self.means - by_well
+        return replace(self, rows=rows, means=means, offsets=self.offsets + offsets)
+
     def _standardised(self) -> Cells:
-        offsets = self._batch_offsets()
-        rows, means = self.rows - offsets[self.groups[self.well_of_row]], self.means - offsets[self.groups]
+        rows, means = self.rows, self.means
         controls = np.array([condition == CONTROL for condition in self.conditions])
         centre = means[controls].mean(axis=0) if self.sizes[controls].sum() >= 5 else np.median(means, axis=0)
-        deviations, freedom = scatter(rows, self.condition_numbers[self.well_of_row])
+        deviations, freedom = scatter(rows, self.replicate_sets[self.well_of_row])
         if freedom >= _LEAST_FREEDOM:
             unit = np.sqrt((deviations**2).sum(axis=0) / freedom)
         else:
             unit = MAD_TO_SD * np.median(np.abs(rows - np.median(rows, axis=0)), axis=0)
         unit = np.maximum(unit, np.maximum(0.02 * rows.std(axis=0), np.finfo(float).tiny))
-        spread = offsets.std(axis=0, ddof=1) if len(offsets) > 1 else np.zeros_like(unit)
         return replace(
-            self,
-            rows=(rows - centre) / unit,
-            means=(means - centre) / unit,
-            centre=centre,
-            unit=unit,
-            batch_spread=spread / unit,
+            self, rows=(rows - centre) / unit, means=(means - centre) / unit, centre=centre, unit=unit
         )
-
-    def _batch_offsets(self) -> Floats:
-        """Each group's offset in an additive model, shrunk as far as its own noise explains it."""
-        count = self.group_columns.shape[1]
-        solver = np.linalg.pinv(self.layout)
-        freedom = len(self.means) - round(np.trace(solver @ self.layout))
-        if count == 1 or freedom < 1:
-            return np.zeros((count, self.means.shape[1]))
-        means = self.means - self.means.mean(axis=0)
-        noise = ((means - self.layout @ (solver @ means)) ** 2).sum(axis=0) / freedom
-        contrasts = solver[:count] - solver[:count].mean(axis=0)
-        offsets = contrasts @ means
-        # Variables share their noise through the network, so they are not counted as independent tests.
-        tests = np.sqrt(len(noise))
-        ratio = np.mean((offsets**2).sum(axis=0) / np.maximum(noise, 1e-12 * means.var(axis=0) + 1e-300))
-        ratio *= max(freedom - 2, 0.2) / freedom / (contrasts**2).sum()
-        clear = fdtrc(tests * (count - 1), tests * freedom, ratio) < _CLEAR_DRIFT
-        return np.asarray(offsets * (1 - 1 / ratio if clear else 0.0))
 
 
 def evenly(total: int, count: int) -> Ints:

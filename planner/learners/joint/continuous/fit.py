@@ -18,6 +18,7 @@ from planner.learners.joint.continuous.newton import Loops
 from planner.learners.joint.continuous.outlook import divergence, draw_well, slope_precisions
 from planner.learners.joint.continuous.screen import Screen, Screened
 from planner.learners.joint.continuous.solver import Block, Equation, Solver, Variables, districts_of, merged
+from planner.learners.joint.lineage import ancestors, in_causal_order
 from planner.learners.joint.score import Effects, Fit, Pair, Structure
 from planner.records.condition import CONTROL, Condition
 
@@ -45,7 +46,7 @@ class ContinuousFit:
 
     @classmethod
     def of(cls, workshop: Workshop, structure: Structure, near: dict[int, Equation]) -> ContinuousFit:
-        components = _components(structure)
+        components = in_causal_order(ancestors(structure.parents), range(len(structure.parents)))
         groups = merged(components, structure.hidden)
         blocks = [workshop.solver.block(structure, group, near) for group in groups]
         return cls(
@@ -169,21 +170,6 @@ class ContinuousFit:
             matrix[sources, targets], filled[sources, targets] = -slopes * sites.passed[targets], True
         invert_sites(matrix, filled, np.empty(len(sites.weights)))
         return Loops(matrix, filled, *sites)
-
-
-def _components(structure: Structure) -> list[Variables]:
-    """The strongly connected components: variables on a loop together have the same ancestors."""
-    ancestors = [1 << j for j in range(len(structure.parents))]
-    edges, settled = structure.edges(), False
-    while not settled:
-        before = ancestors.copy()
-        for parent, child in edges:
-            ancestors[child] |= ancestors[parent]
-        settled = before == ancestors
-    components: dict[int, list[int]] = {}
-    for j, mask in enumerate(ancestors):
-        components.setdefault(mask, []).append(j)
-    return [tuple(component) for component in components.values()]
 
 
 def _on_loop(structure: Structure, variable: int) -> bool:

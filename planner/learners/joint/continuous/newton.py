@@ -20,6 +20,7 @@ from planner.learners.joint.continuous.algebra import cholesky, invert_sites, so
 
 HIDDEN_PRIOR_VARIANCE = 0.16
 _LEAST_VARIANCE = 1e-6
+_LONGEST_STEP = 0.4
 _CONVERGED = 0.01
 _STEERING_SITES = 256
 
@@ -260,7 +261,7 @@ def maximise(eq: Equations, loops: Loops, x: Floats, values: Floats, hessian: Fl
     gain = np.inf
     for _ in range(steps):
         # Far from the maximum, Gauss-Newton (no coupling of slopes and noise) is the safer step.
-        coupled, damping = gain < 20, 0.0
+        coupled, damping = gain < 100, 0.0
         for _ in range(30):
             for u in range(size):
                 for v in range(u):
@@ -268,7 +269,7 @@ def maximise(eq: Equations, loops: Loops, x: Floats, values: Floats, hessian: Fl
                 factor[u, u] = hessian[u, u] + damping * abs(hessian[u, u])
             if cholesky(factor, size):
                 break
-            damping, coupled = 0.0 if coupled else max(4 * damping, 0.02), False
+            damping = max(4 * damping, 1e-3)
         gain = 0.0
         for u in range(size):
             step[u], start[u] = gradient[u], x[u]
@@ -278,7 +279,11 @@ def maximise(eq: Equations, loops: Loops, x: Floats, values: Floats, hessian: Fl
         if not gain > _CONVERGED:
             break
         solve_upper(factor, step, size)
+        # A loop's likelihood has a second, unstable peak, on which a long step could land.
         length, before = 1.0, value
+        for u in range(size if len(loops.weights) else 0):
+            if not is_noise[u]:
+                length = min(length, _LONGEST_STEP / max(abs(step[u]), 1e-12))
         while True:
             for u in range(size):
                 x[u] = start[u] + length * step[u]

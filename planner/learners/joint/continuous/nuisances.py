@@ -150,7 +150,7 @@ def unknown_reagents(panel: Panel) -> list[str]:
 
 def replicate_scatter(cells: Cells) -> tuple[Floats, int]:
     """Well means less those of wells with the same condition and group."""
-    return scatter(cells.means, cells.condition_numbers * (cells.groups.max() + 1) + cells.groups)
+    return scatter(cells.means, cells.replicate_sets)
 
 
 def quiet_reagents(cells: Cells) -> dict[str, bool]:
@@ -174,8 +174,7 @@ def _guess_knockdown(cells: Cells, panel: Panel, action: Action) -> Knockdown:
     if not given.any():
         return Knockdown(0.0, 0.5, TYPICAL_SHIFT * direction(panel, reagent))
     readings = cells.rows[given, target]
-    usual = cells.rows[~given, target].std() if (~given).sum() > 3 else 1.0
-    if len(readings) < 4 or readings.std() < 0.4 * usual:
+    if min(given.sum(), (~given).sum()) < 4 or readings.std() < 0.4 * cells.rows[~given, target].std():
         return cut_off(readings)
     return Knockdown(1.0, 1.0, float(readings.mean()))
 

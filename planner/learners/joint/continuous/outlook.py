@@ -100,5 +100,6 @@ def draw_well(
     errors = rng.multivariate_normal(
         np.zeros(len(doubt)), noise / cells + np.diag(doubt), draws, check_valid="ignore"
     )
-    drift = rng.standard_normal(errors.shape) * moments.cells.batch_spread
+    offsets = moments.cells.offsets
+    drift = rng.standard_normal(errors.shape) * np.sqrt((offsets**2).sum(axis=0) / max(1, len(offsets) - 1))
     return np.asarray(steady.means + errors @ steady.effects[0] + drift)

@@ -107,7 +107,11 @@ def fitted_inhibitions(model: Mechanisms, panel: Panel) -> dict[Action, Inhibiti
         centre = (estimates[working].sum(axis=0) + 0.5 * prior_centre) / (working.sum() + 0.5)
         scatter = ((estimates - centre) ** 2 + doubts)[working].sum(axis=0)
         variance = (scatter + _PRIOR_REAGENTS * prior_variance) / (working.sum() + _PRIOR_REAGENTS)
-    (pins, leaks), (pin_spreads, leak_spreads) = (estimates * signs).T, np.sqrt(doubts).T
+    # An unusual value may come from a wrong structure, so rivals are left free to undo it.
+    (pins, leaks), (pin_spreads, leak_spreads) = (
+        (estimates * signs).T,
+        np.sqrt(doubts + (estimates - centre) ** 2).T,
+    )
     fitted = np.column_stack([leaks, pins, leak_spreads, pin_spreads]).tolist()
     return {action: Inhibition(*fitted[k]) if working[k] else IDLE for k, action in enumerate(old)}
 

@@ -43,7 +43,20 @@ def reestimated(model: Mechanisms, panel: Panel) -> Nuisances:
     )
 
 
-def reimputed(model: Mechanisms) -> Cells:
+def corrected(model: Mechanisms, nuisances: Nuisances) -> Cells:
+    """The cells with missing readings drawn again and, where batches differ, their offsets taken out.
+
+    Intercepts alone would not do: a pin or a curve means the same only on a scale that all batches share.
+    """
+    cells = _reimputed(model)
+    if len(cells.offsets) == 1 or not any(nuisances.drifting):
+        return cells
+    expected = model.steady(list(dict.fromkeys(cells.conditions))).means[cells.condition_numbers]
+    offsets = np.linalg.lstsq(cells.group_columns, cells.means - expected)[0]
+    return cells.without_offsets((offsets - offsets.mean(axis=0)) * nuisances.drifting)
+
+
+def _reimputed(model: Mechanisms) -> Cells:
     cells, rng = model.moments.cells, np.random.default_rng(0)
     if not cells.missing.any():
         return cells

@@ -14,7 +14,7 @@ from planner.learners.joint.continuous.fit import ContinuousFit, Workshop
 from planner.learners.joint.continuous.mechanisms import Mechanisms
 from planner.learners.joint.continuous.moments import Moments
 from planner.learners.joint.continuous.nuisances import IDLE, Nuisances, declared_shifts, replicate_scatter
-from planner.learners.joint.continuous.reestimate import reestimated, reimputed
+from planner.learners.joint.continuous.reestimate import corrected, reestimated
 from planner.learners.joint.continuous.screen import Screen
 from planner.learners.joint.continuous.single_wells import response_log_odds
 from planner.learners.joint.continuous.sites import choose_sites
@@ -71,10 +71,10 @@ class ContinuousScore:
         new = reestimated(model, self.panel)
         if new.slope_variance > _UNTRUSTED_SHAPE:
             # Curves and heavy tails orient edges by the shape of the noise, which takes a model that fits.
-            return ContinuousScore(reimputed(model), replace(new, curved=False, tails=None), self.panel)
+            return ContinuousScore(corrected(model, new), replace(new, curved=False, tails=None), self.panel)
         if old.revision >= 2 and _alike(old, new):
             return None
-        return ContinuousScore(reimputed(model), new, self.panel, model)
+        return ContinuousScore(corrected(model, new), new, self.panel, model)
 
     def notes(self, fit: Fit) -> list[str]:
         cells, nuisances, names = self.cells, self.nuisances, self.cells.variables

@@ -19,6 +19,8 @@ from planner.learners.joint.score import Pair, Structure
 Variables = tuple[int, ...]
 _PRIOR_SQUARES = 0.1
 _MOST_STEPS = 25
+_SUSPECT_SLOPE = 1.2
+"""A warm start can lead to a loop's unstable peak, where some slope is steep."""
 _REWEIGHTINGS = 5
 _NO_LOOPS = Loops(
     np.empty((0, 0, 0)), np.empty((0, 0), dtype=bool), np.empty(0), np.empty((0, 0)), np.empty((0, 0))
@@ -36,6 +38,10 @@ class Equation(NamedTuple):
     @property
     def coefficients(self) -> Floats:
         return self.parameters[:-1]
+
+    @property
+    def steepest(self) -> float:
+        return float(np.abs(self.coefficients).max(initial=0))
 
     @property
     def variance(self) -> float:
@@ -84,7 +90,14 @@ class Solver:
         )
         key = variables, tuple(structure.parents[j] for j in variables), hidden or None
         if key not in self._blocks:
-            self._blocks[key] = self.solve(structure, variables, near)[0]
+            block = self.solve(structure, variables, near)[0]
+            if (
+                near
+                and len(variables) > 1
+                and any(e.steepest > _SUSPECT_SLOPE for e in block.equations.values())
+            ):
+                block = max(block, self.solve(structure, variables, {})[0], key=lambda fit: fit.evidence)
+            self._blocks[key] = block
         return self._blocks[key]
 
     def solve(

@@ -28,22 +28,31 @@ def drifting_variables(model: Mechanisms) -> tuple[bool, ...]:
     drops, freedoms = np.zeros((2, len(model.equations)))
     for j, (equation, baseline) in enumerate(zip(model.equations, moments.baselines, strict=True)):
         means = moments.weighted_means(j, equation.columns)
-        whole = (
-            moments.grams((j,), [equation.columns]).sum(axis=0)
-            + means.T @ baseline.basis @ baseline.basis.T @ means
+        pooled, separate = (
+            orth(
+                np.column_stack([own, *map(cells.given, moments.nuisances.shifts[j])])
+                * baseline.root_weights[:, None]
+            ).T
+            @ means
+            for own in (np.ones(len(means)), cells.group_columns)
         )
-        ridge = equation.variance * np.diag(moments.features.penalty[equation.columns])
-        for sign, intercepts in ((1, np.ones(len(means))), (-1, cells.group_columns)):
-            design = np.column_stack([intercepts, *map(cells.given, moments.nuisances.shifts[j])])
-            explained = orth(design * baseline.root_weights[:, None]).T @ means
-            gram = whole - explained.T @ explained + ridge
-            squares = gram[-1, -1] - gram[-1, :-1] @ np.linalg.solve(gram[:-1, :-1], gram[:-1, -1])
-            drops[j] += sign * squares / equation.variance
-            freedoms[j] -= sign * len(explained)
+        # The misfit that one intercept would add, less what the slopes could take up again.
+        added = separate.T @ separate - pooled.T @ pooled
+        misfit = added @ equation.residual_weights
+        gram = moments.grams((j,), [equation.columns]).sum(axis=0) + added
+        gram += equation.variance * np.diag(moments.features.penalty[equation.columns])
+        recovered = misfit[:-1] @ np.linalg.solve(gram[:-1, :-1], misfit[:-1])
+        drops[j] = (equation.residual_weights @ misfit - recovered) / equation.variance
+        freedoms[j] = len(separate) - len(pooled)
     testable = freedoms.max() == cells.group_columns.shape[1] - 1
-    anywhere = cells.batch_spread.any() or chdtrc(max(freedoms.sum(), 1), drops.sum()) < _DRIFT_ANYWHERE
+    anywhere = chdtrc(max(freedoms.sum(), 1), drops.sum()) < _DRIFT_ANYWHERE
     return tuple(
-        (anywhere | (not testable) | (chdtrc(np.maximum(freedoms, 1), drops) < _DRIFT_HERE)).tolist()
+        (
+            cells.offsets.any(axis=0)
+            | anywhere
+            | (not testable)
+            | (chdtrc(np.maximum(freedoms, 1), drops) < _DRIFT_HERE)
+        ).tolist()
     )
 
 

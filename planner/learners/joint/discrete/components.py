@@ -17,8 +17,9 @@ from planner.arrays import Floats
 from planner.learners.joint.discrete.equilibrium import Blocks, Scheme, inputs_of, is_hashed
 from planner.learners.joint.discrete.laplace import Laplace, Peak, SmallLoop
 from planner.learners.joint.discrete.tables import Parents, Tables
-from planner.learners.joint.discrete.topology import Cuts, Members
+from planner.learners.joint.discrete.topology import Cuts
 from planner.learners.joint.discrete.unrolled import Unrolled, unroll
+from planner.learners.joint.lineage import Members
 
 _SCHEMES: tuple[Scheme, ...] = ("local", "sweeps", "random")
 _CLEAR_LAG, _HUGE_LAG = 20.0, 80.0

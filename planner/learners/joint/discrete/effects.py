@@ -13,6 +13,8 @@ import numpy as np
 
 from planner.arrays import Floats, Ints
 from planner.learners.joint.discrete.tables import normalised
+from planner.records.names import fold
+from planner.records.states import LEVELS, in_order
 
 _Z = 1.645
 _TINY = 1e-12
@@ -53,9 +55,12 @@ def total_variation(counts: Floats, noise: float) -> tuple[float, float]:
 
 
 def numeric_values(labels: tuple[str, ...], positions: Ints) -> Floats | None:
-    """The value of each state, if all labels are numbers; other labels have no order."""
+    """The value of each state, if all labels are numbers or levels such as low and high."""
+    own = [labels[position] for position in positions]
+    if all(fold(label) in LEVELS for label in own):
+        return np.array([float(in_order(own).index(label)) for label in own])
     try:
-        return np.array([float(labels[position]) for position in positions])
+        return np.array(list(map(float, own)))
     except ValueError:
         return None
 

@@ -25,7 +25,7 @@ from numpy.typing import NDArray
 from planner.arrays import Floats, Ints
 from planner.compiled import compiled
 from planner.learners.joint.discrete.tables import MOST_ROWS, Parents, Tables
-from planner.learners.joint.discrete.topology import Members
+from planner.learners.joint.lineage import Members
 
 Scheme = Literal["sweeps", "random", "local", "free"]
 Places = NDArray[np.uint32]

@@ -12,8 +12,9 @@ from planner.learners.joint.discrete.cells import Cells, Regime
 from planner.learners.joint.discrete.effects import numeric_values, total_variation, trend
 from planner.learners.joint.discrete.model import Fitted
 from planner.learners.joint.discrete.prediction import Predictor
-from planner.learners.joint.discrete.tables import Tables, mask_of, normalised
-from planner.learners.joint.discrete.topology import Cuts, ancestors
+from planner.learners.joint.discrete.tables import Tables, normalised
+from planner.learners.joint.discrete.topology import Cuts
+from planner.learners.joint.lineage import ancestors, mask_of
 from planner.learners.joint.score import Effects, Fit
 from planner.records.condition import Condition
 

@@ -11,12 +11,12 @@ from collections.abc import Callable
 
 from planner.learners.joint.discrete.model import Fitted, Model
 from planner.learners.joint.discrete.nuisances import INERT
-from planner.learners.joint.discrete.tables import mask_of
 from planner.learners.joint.knowledge import HIDDEN_SURCHARGE
+from planner.learners.joint.lineage import mask_of
 from planner.learners.joint.search import Candidate, Search
 
 _MOVED = 5.0
-_LOG_ODDS_OF_WORKING = HIDDEN_SURCHARGE + 3
+_LOG_ODDS_OF_WORKING = HIDDEN_SURCHARGE + 3.5
 """A dead inhibitor and a hidden cause can look the same, and then the panel is believed."""
 
 

@@ -18,7 +18,7 @@ from planner.arrays import Floats
 from planner.learners.joint.discrete.ascent import ascend
 from planner.learners.joint.discrete.equilibrium import Blocks, LiveLoop, Scheme
 from planner.learners.joint.discrete.tables import Parents, Tables
-from planner.learners.joint.discrete.topology import Members
+from planner.learners.joint.lineage import Members
 
 Stale = tuple[int, tuple[int, ...]]
 """A variable, and the axes of its table whose parents may have moved on."""

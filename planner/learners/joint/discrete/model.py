@@ -16,8 +16,8 @@ from planner.learners.joint.discrete.hidden import Family, HiddenCause, joint_ga
 from planner.learners.joint.discrete.nuisances import Nuisances
 from planner.learners.joint.discrete.prediction import Predictor
 from planner.learners.joint.discrete.readings import Readings
-from planner.learners.joint.discrete.tables import NATURAL, Parents, Tables, mask_of
-from planner.learners.joint.discrete.topology import Members, ancestors, in_causal_order, loops_among
+from planner.learners.joint.discrete.tables import NATURAL, Parents, Tables
+from planner.learners.joint.lineage import Members, ancestors, in_causal_order, loops_among, mask_of
 from planner.learners.joint.score import Pair, Structure
 
 _OPTIMISM = 2.0

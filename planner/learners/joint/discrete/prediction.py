@@ -12,8 +12,9 @@ from planner.learners.joint.discrete.components import Component, Components
 from planner.learners.joint.discrete.equilibrium import Blocks, LiveLoop, inputs_of, is_hashed, joint_states
 from planner.learners.joint.discrete.laplace import flattened, offsets_of
 from planner.learners.joint.discrete.tables import Parents, Tables, normalised
-from planner.learners.joint.discrete.topology import Cuts, Members
+from planner.learners.joint.discrete.topology import Cuts
 from planner.learners.joint.discrete.unrolled import earlier_parents
+from planner.learners.joint.lineage import Members
 
 _MOST_WORK = 2_000_000
 

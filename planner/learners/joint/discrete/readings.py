@@ -18,8 +18,8 @@ from planner.errors import InputError
 from planner.learners.joint.discrete.cells import MISSING, Cells, Regime
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
+from planner.records.states import MOST_STATES
 
-MOST_STATES = 30
 _FALSE_ALARM = 0.005
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.learners.joint.discrete.equilibrium import is_hashed
-from planner.learners.joint.discrete.inert import without_dead_inhibitors
 from planner.learners.joint.discrete.leaks import completed, with_leaks
 from planner.learners.joint.discrete.model import Fitted, Model
 from planner.learners.joint.discrete.nuisances import INERT, OWN_STATE, Action, Nuisances
@@ -27,13 +26,13 @@ _CENTRINGS = (0.0, 0.5, 1.0)
 
 def refined(fitted: Fitted, panel: Panel, search_on: Callable[[Model], Search]) -> Fitted:
     """The nuisances and completed cells that suit a fit, with the structure that they were last fitted at."""
-    fitted = without_dead_inhibitors(fitted.under(_with_contexts(fitted, panel)), search_on)
+    fitted = in_context(fitted, panel)
     fitted = with_leaks(fitted.under(_unpinned(fitted.model.nuisances)), search_on)
     fitted = fitted.under(_with_prior(fitted, _with_pins(fitted)))
     return completed(fitted, fitted.model.nuisances.leaks, math.inf, 3)
 
 
-def _with_contexts(fitted: Fitted, panel: Panel) -> Nuisances:
+def in_context(fitted: Fitted, panel: Panel) -> Fitted:
     """Which variables differ by batch, what a reagent without targets shifts, and which knock-downs cut."""
     model, nuisances = fitted.model, fitted.model.nuisances
     everyone = tuple(range(len(model.tables.sizes)))
@@ -56,7 +55,7 @@ def _with_contexts(fitted: Fitted, panel: Panel) -> Nuisances:
     if model.readings.groups > 1:
         split, pooled = (replace(nuisances, by_group=frozenset(own)) for own in (everyone, ()))
         nuisances = replace(nuisances, by_group=frozenset(favouring(split, pooled, everyone, selected)))
-    return nuisances
+    return fitted.under(nuisances)
 
 
 def _evidences(fitted: Fitted, nuisances: Nuisances, variables: tuple[int, ...]) -> Floats:

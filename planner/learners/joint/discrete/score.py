@@ -16,11 +16,12 @@ import numpy as np
 from planner.learners.joint.discrete.cells import Cells
 from planner.learners.joint.discrete.completion import LEAST_WEIGHT, has_gaps, independent_guess
 from planner.learners.joint.discrete.fit import DiscreteFit
+from planner.learners.joint.discrete.inert import without_dead_inhibitors
 from planner.learners.joint.discrete.model import Fitted, Model
 from planner.learners.joint.discrete.notes import describe
 from planner.learners.joint.discrete.nuisances import Nuisances
 from planner.learners.joint.discrete.readings import Readings
-from planner.learners.joint.discrete.refinement import refined
+from planner.learners.joint.discrete.refinement import in_context, refined
 from planner.learners.joint.knowledge import Knowledge
 from planner.learners.joint.score import Fit, Structure
 from planner.learners.joint.search import Search
@@ -64,15 +65,18 @@ class DiscreteScore:
         if fit.structure == self._refined_at:
             return None
         model, readings = self.model, self.model.readings
-        if (
-            self._refined_at is None
-            and readings.cells.weights.sum() > _FIRST_CELLS
-            and not has_gaps(readings)
-        ):
-            model = Model(readings, _cells(readings, _MOST_CELLS), model.nuisances)
-        knowledge = Knowledge.of(readings.variables, self.panel.prior)
-        fitted = Fitted.of(model, fit.structure)
-        model = refined(fitted, self.panel, lambda trial: Search(self._on(trial), knowledge)).model
+        knowledge, structure = Knowledge.of(readings.variables, self.panel.prior), fit.structure
+
+        def search_on(trial: Model) -> Search:
+            return Search(self._on(trial), knowledge)
+
+        if self._refined_at is None:
+            # Trying inhibitors as dead takes a search for each, so it is done on the first few cells.
+            doubted = without_dead_inhibitors(in_context(Fitted.of(model, structure), self.panel), search_on)
+            model, structure = doubted.model, doubted.structure
+            if readings.cells.weights.sum() > _FIRST_CELLS and not has_gaps(readings):
+                model = Model(readings, _cells(readings, _MOST_CELLS), model.nuisances)
+        model = refined(Fitted.of(model, structure), self.panel, search_on).model
         if model.cells is self.model.cells and model.nuisances == self.model.nuisances:
             return None
         score = self._on(model)

@@ -10,7 +10,6 @@ Sets of regimes and of variables are bit masks, since they serve as keys of cach
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -20,6 +19,7 @@ from planner.compiled import compiled
 from planner.learners.joint.discrete.cells import Cells, States
 from planner.learners.joint.discrete.nuisances import OWN_STATE, Nuisances
 from planner.learners.joint.discrete.readings import Readings
+from planner.learners.joint.lineage import members_of
 
 Parents = tuple[int, ...]
 NATURAL = -1
@@ -28,15 +28,7 @@ MOST_ROWS = 4093
 """A prime. Larger tables, which no data could fill, share rows by hashing."""
 
 
-def mask_of(numbers: Iterable[int]) -> int:
-    return sum(1 << number for number in numbers)
-
-
 @lru_cache(maxsize=2**14)
-def members_of(mask: int) -> tuple[int, ...]:
-    return tuple(number for number in range(mask.bit_length()) if mask >> number & 1)
-
-
 class Tables:
     """Cells as the variables see them.
 

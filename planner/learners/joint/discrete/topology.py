@@ -1,47 +1,14 @@
-"""Which loops are live in which regimes. Graphs here are bit masks, as the search asks thousands of times."""
+"""Which loops are live in which regimes."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from planner.learners.joint.discrete.tables import NATURAL, Parents, Tables, mask_of, members_of
-
-Members = tuple[int, ...]
-
-_mask_of = lru_cache(maxsize=2**14)(mask_of)
-
-
-def ancestors(parents: Iterable[Parents], silent: int = 0, deaf: int = 0) -> list[int]:
-    """Each variable's ancestors, without the edges out of `silent` and those into `deaf` (Warshall)."""
-    reach = list(map(_mask_of, parents))
-    if silent or deaf:
-        reach = [0 if deaf >> j & 1 else own & ~silent for j, own in enumerate(reach)]
-    for middle in range(len(reach)):
-        if through := reach[middle]:
-            bit = 1 << middle
-            reach = [own | through if own & bit else own for own in reach]
-    return reach
-
-
-def loops_among(reach: Sequence[int]) -> list[Members]:
-    """The strongly connected components that hold a loop, whose members all have the same ancestors."""
-    loops: dict[int, int] = {}
-    for j, own in enumerate(reach):
-        if own >> j & 1:
-            loops[own] = loops.get(own, 0) | 1 << j
-    return list(map(members_of, loops.values()))
-
-
-def in_causal_order(reach: Sequence[int], variables: Iterable[int]) -> list[Members]:
-    """The components of `variables`, single ones included, causes first."""
-    components: dict[int, Members] = {}
-    for j in variables:
-        lineage = reach[j] | 1 << j
-        components[lineage] = (*components.get(lineage, ()), j)
-    return [components[lineage] for lineage in sorted(components, key=int.bit_count)]
+from planner.learners.joint.discrete.tables import NATURAL, Parents, Tables
+from planner.learners.joint.lineage import Members, ancestors, in_causal_order, mask_of
 
 
 class Cuts:
@@ -69,7 +36,7 @@ class Cuts:
         return self._steps[members, inside]
 
     def _find_steps(self, members: Members, inside: Sequence[Parents]) -> list[tuple[Members, int]]:
-        whole, alike = _mask_of(members), dict[tuple[int, int], int]()
+        whole, alike = mask_of(members), dict[tuple[int, int], int]()
         for regime, (silent, deaf) in enumerate(self.by_regime):
             cut = silent & whole, deaf & whole
             alike[cut] = alike.get(cut, 0) | 1 << regime

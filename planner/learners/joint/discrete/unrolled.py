@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from planner.learners.joint.discrete.equilibrium import inputs_of
-from planner.learners.joint.discrete.tables import Parents, Tables, mask_of, members_of
-from planner.learners.joint.discrete.topology import Members
+from planner.learners.joint.discrete.tables import Parents, Tables
+from planner.learners.joint.lineage import Members, mask_of, members_of
 
 _OWN_TABLE_CHARGE = 1.0
 _BEAM = 8
