@@ -10,6 +10,7 @@ def mask_of(numbers: Iterable[int]) -> int:
     return sum(1 << number for number in numbers)
 
 
+@lru_cache(maxsize=2**14)
 def members_of(mask: int) -> tuple[int, ...]:
     return tuple(number for number in range(mask.bit_length()) if mask >> number & 1)
 

@@ -10,7 +10,6 @@ Sets of regimes and of variables are bit masks, since they serve as keys of cach
 from __future__ import annotations
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
@@ -28,7 +27,6 @@ MOST_ROWS = 4093
 """A prime. Larger tables, which no data could fill, share rows by hashing."""
 
 
-@lru_cache(maxsize=2**14)
 class Tables:
     """Cells as the variables see them.
 
