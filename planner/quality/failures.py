@@ -41,11 +41,20 @@ def failed_wells(wells: WellMeans, measurements: Measurements) -> Iterator[Findi
         if len(replicates) > 1 and replicates.all():
             continue
         unexplained = well.condition <= harmless if well.condition else well.condition in ordinary
-        contradicted = len(replicates) > 1 and wells.cells[index].max() >= _FEWEST_CELLS
+        contradicted = wells.cells[index].max() >= _FEWEST_CELLS and _far_from_replicates(wells, index, odd)
         certain = bool(unexplained and (blatant[index] or contradicted))
         advice = "It seems to have failed." if certain else "Repeat it, to tell a failure from an effect."
         message = f"{well.sample} is unlike the rest of its batch in nearly every variable. {advice}"
         yield Finding("failed-well", message, (well.sample,), set_aside=certain)
+
+
+def _far_from_replicates(wells: WellMeans, index: np.intp, odd: Bools) -> bool:
+    """Among wells that are all pushed one way, a control can be odd and its replicates almost so."""
+    mates = (wells.sets == wells.sets[index]) & ~odd
+    if not mates.any():
+        return False
+    gaps = np.abs(wells.means[index] - quantile(wells.means[mates], 0.5))
+    return bool(np.mean(gaps > 0.5 * _OFF_LEVEL * np.sqrt(wells.cell_variance.mean(axis=0))) >= 0.5)
 
 
 def _flat(wells: WellMeans) -> Bools:

@@ -57,7 +57,8 @@ def test_a_loop_is_fitted_by_maximum_likelihood(rows, hidden):
     fit = score.fit(LOOP.toggled(hidden=[(0, 3)] * hidden))
     fitted = fit.mechanisms.edge_coefficients()
     expected = brute_force(score.cells.rows, hidden).x[:4]
-    assert [fitted[edge][0] for edge in WEIGHTS] == pytest.approx(expected, abs=0.02)
+    # The prior shrinks each slope a little; its standard error is about 0.06.
+    assert [fitted[edge][0] for edge in WEIGHTS] == pytest.approx(expected, abs=0.03)
 
 
 def test_a_hidden_cause_earns_its_likelihood_ratio_less_a_charge(rows):
