@@ -15,6 +15,7 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.learners.joint.knowledge import next_hidden_surcharge
+from planner.learners.joint.lineage import ancestors, loops_among, mask_of
 from planner.learners.joint.posterior import Posterior
 from planner.learners.joint.rivals import Link
 from planner.learners.joint.score import Pair
@@ -22,6 +23,7 @@ from planner.records.network import Edge, Status
 
 _LEAST_CONFIDENCE = 0.7
 _LEAST_DIRECTION = 0.8
+_UNTESTED_DIRECTION = 0.75
 _FALSE_SHARE = 0.04
 _MOST_CONFIDENCE_IF_ABSENT = 0.2
 _AS_GOOD = 2.0
@@ -71,7 +73,35 @@ def _weigh_support(posterior: Posterior) -> Support:
             edge[b, a] += key.backward * weight / total
             linked[a, b] += (key.forward or key.backward) * weight / total
             hidden[a, b] += key.hidden * weight / total
+    for a, b in _untested_loop_edges(posterior):
+        pair = min(a, b), max(a, b)
+        edge[a, b] = min(edge[a, b], _UNTESTED_DIRECTION * linked[pair])
+        edge[b, a] = max(edge[b, a], linked[pair] - edge[a, b])
     return Support(np.minimum(edge, 1), np.minimum(linked, 1), np.minimum(hidden, 1), frozenset(doubted))
+
+
+def _untested_loop_edges(posterior: Posterior) -> list[Pair]:
+    """The one-way edges of the loops that no experiment has cut, for continuous readouts.
+
+    Such a loop fits as well turned round, with its inputs moved along (Lacerda and others, UAI 2008). Those
+    rivals lie too many steps away for the search to find, so the doubt is added here.
+    """
+    if posterior.measurements.states is not None:
+        return []
+    cut = posterior.panel.targets(posterior.reagents_tried, "activity", "abundance")
+    structure = posterior.best.structure
+    reach = ancestors(
+        structure.parents, mask_of(j for j, name in enumerate(posterior.variables) if name in cut)
+    )
+    return [
+        (a, b)
+        for loop in loops_among(reach)
+        for a, b in structure.edges()
+        if a in loop
+        and b in loop
+        and b not in structure.parents[a]
+        and not posterior.knowledge.fixed[[a, b], [b, a]].any()
+    ]
 
 
 def verdicts(posterior: Posterior) -> list[Edge]:

@@ -90,6 +90,14 @@ def test_a_direction_that_no_experiment_tests_is_left_open():
     assert not network.edge("c", "d").could_be_confounded
 
 
+def test_a_loop_that_no_experiment_cuts_is_left_unoriented():
+    world = loop_world(targets=list("aeg"), break_every_loop=False)
+    network = learn_joint(measure(world, replicates=6), world.panel)
+    assert {e.source + e.target for e in network.select("unoriented")} == {"bc", "bd", "cd"}
+    assert network.loop("b", "c", "d").status == "unknown"
+    assert network.edge("b", "c").confidence > network.edge("c", "b").confidence
+
+
 def test_a_hidden_cause_is_told_from_an_edge():
     world = build_world(size=6, hidden=1, reagent_share=1.0, cells_per_well=200)
     network = learn_joint(measure(world, replicates=3), world.panel)
