@@ -36,7 +36,7 @@ def test_gather_averages_what_succeeded_and_draws_each_family(folder):
     assert set(zip(summary["replicates"], summary["failed"], strict=True)) == {(3, 1)}
     assert summary["high"][0] == pytest.approx(6 + 4.303 / 3**0.5, abs=1e-3)
     assert summary["false_share"][0] == pytest.approx(1 / 30)
-    assert list(gathered.savings["relation"][:2]) == ["=", ">"]
+    assert list(gathered.savings["relation"][:2]) == ["about", ">"]
     assert list(gathered.savings["times_the_wells"][:2]) == pytest.approx([2, 1])
     panels = errors_against_wells(gathered.summary).axes
     assert [[list(line.get_ydata()) for line in axes.lines] for axes in panels] == [[[6, 1], [8, 4]]] * 2
