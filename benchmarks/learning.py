@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import resource
+import signal
 import time
-from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from planner.simulation.trial import play
 from planner.simulation.world import World, build_world
 
 FIRST_SEED = 5000
+GIES_SECONDS = 25
 SMALL = {"cells_per_well": 5, "abundance_share": 0.3}
 LARGE = {"size": 100, "cells_per_well": 20, "wells": 96, "max_reagents_per_well": 8, "abundance_share": 0.3}
 KNOCKOUTS = {"abundance_share": 1.0, "cells_per_well": 20, "wells": 96}
@@ -41,7 +43,7 @@ def run(data: Path | None, quick: bool) -> pd.DataFrame:
     for size in (20,) if quick else (20, 50):
         for seed in seeds:
             world = build_world(seed=seed, size=size, **KNOCKOUTS)
-            rows.append(_learn(f"knockouts, {size} variables", world, "singles", _gies))
+            rows.append(_learn(f"knockouts, {size} variables", world, "singles", with_gies=True))
     for seed in seeds:
         rows.append(_plan("plan, 20 variables", build_world(seed=seed, size=20, **SMALL)))
     if not quick:
@@ -59,20 +61,28 @@ def _wells(world: World, strategy: str) -> Measurements:
     return campaign.measurements()
 
 
-def _learn(
-    case: str,
-    world: World,
-    strategy: str = "random",
-    peer: Callable[[Measurements, Panel], Network] | None = None,
-) -> dict[str, object]:
+def _learn(case: str, world: World, strategy: str = "random", with_gies: bool = False) -> dict[str, object]:
     wells, row = _wells(world, strategy), {"case": case}
-    for prefix, learner in (("", learn_joint), ("gies_", peer)):
-        if learner:
-            started = time.process_time()
-            network = learner(wells, world.panel)
-            row |= {f"{prefix}seconds": time.process_time() - started}
-            row |= {f"{prefix}errors": score(network, world.truth).errors}
-    return row
+    started = time.process_time()
+    network = learn_joint(wells, world.panel)
+    row |= {"seconds": time.process_time() - started, "errors": score(network, world.truth).errors}
+    return row | _peer(wells, world) if with_gies else row
+
+
+def _peer(wells: Measurements, world: World) -> dict[str, object]:
+    """GIES lists paths, which can take it hours, so it is stopped at a limit."""
+
+    def give_up(*_: object) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGPROF, give_up)
+    signal.setitimer(signal.ITIMER_PROF, GIES_SECONDS)
+    started, errors = time.process_time(), np.nan
+    with suppress(TimeoutError):
+        errors = score(_gies(wells, world.panel), world.truth).errors
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    seconds = time.process_time() - started
+    return {"gies_seconds": seconds, "gies_errors": errors, "gies_finished": float(np.isfinite(errors))}
 
 
 def _plan(case: str, world: World) -> dict[str, object]:

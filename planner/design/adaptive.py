@@ -24,6 +24,8 @@ from planner.records.network import Network
 from planner.records.wording import loop_name
 
 _LEAST_BATCH = 4
+_ROWS_PER_VARIABLE = 3
+"""A batch with fewer rows teaches too little to plan the next from, and its controls are wasted."""
 _WELLS_FOR_TWO_CONTROLS = 8
 _CONTROL_SHARE = 0.08
 _EXPLORING_SHARE = 0.2
@@ -120,7 +122,9 @@ class Adaptive:
 def _open_draft(situation: Situation) -> Draft:
     """An even share of what is left for each batch that remains, starting with its controls."""
     left = Allowance.of(situation)
-    least = max(_LEAST_BATCH, 2 * smallest_batch(situation))
+    cells = (situation.panel.assay.cells_per_well if situation.panel.assay else None) or math.inf
+    informative = math.ceil(_ROWS_PER_VARIABLE * len(situation.panel.variables) / cells)
+    least = max(_LEAST_BATCH, 2 * smallest_batch(situation), informative)
     shares = max(1, min(left.batches, left.wells // least))
     dearest = max((situation.panel.cost(frozenset([name])) for name in situation.panel.reagents), default=0.0)
     if dearest and math.isfinite(left.money):

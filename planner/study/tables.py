@@ -76,7 +76,10 @@ def savings_table(summary: pd.DataFrame, arm: str = "adaptive") -> pd.DataFrame:
                 relation, needed = "<" if errors[0] < own.errors else "about", wells[0]
             else:
                 around = [matches[0], matches[0] - 1]
-                relation, needed = "about", np.exp(np.interp(own.errors, errors[around], np.log(wells[around])))
+                relation, needed = (
+                    "about",
+                    np.exp(np.interp(own.errors, errors[around], np.log(wells[around]))),
+                )
             rows.append((own.family, own.wells, own.errors, rival, relation, needed / own.wells))
     return pd.DataFrame(rows, columns=["family", "wells", "errors", "rival", "relation", "times_the_wells"])
 
