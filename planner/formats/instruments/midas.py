@@ -104,7 +104,7 @@ def _design(frame: pd.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
     for label, heading in _headings(frame, "TR").items():
         name, _, kind = label.partition(":")
         if fold(kind).replace(" ", "") == "cellline":
-            if frame[heading].astype(str).str.fullmatch(r"[01]?([.,]0*)?|nan").all():
+            if frame[heading].dropna().astype(str).str.fullmatch(r"[01]?([.,]0*)?").all():
                 lines[name] = heading
         elif fold(name) not in _NO_TREATMENT:
             treatments[name] = heading
