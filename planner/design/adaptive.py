@@ -17,11 +17,11 @@ from planner.design.loops import LoopPlan, loop_survives, plan_loops, plausible_
 from planner.design.questions import Questions
 from planner.design.strategy import Proposal, Situation, Stop
 from planner.learners.joint.learn import learn_joint
-from planner.learners.joint.posterior import Posterior
 from planner.records.batch import Request
 from planner.records.condition import CONTROL, Condition, condition_order
 from planner.records.network import Network
 from planner.records.wording import loop_name
+from planner.search.posterior import Posterior
 
 _LEAST_BATCH = 4
 _ROWS_PER_VARIABLE = 3

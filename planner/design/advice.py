@@ -9,12 +9,12 @@ from planner.design.allocation import Menu
 from planner.design.loops import plan_loops, plausible_graph, usable_breakers
 from planner.design.questions import Question, Questions
 from planner.design.strategy import Situation
-from planner.learners.joint.posterior import Posterior
 from planner.quality.responses import reagent_responses
 from planner.records.advice import Advice, OpenQuestion
 from planner.records.condition import Condition
 from planner.records.network import Network
 from planner.records.panel import Panel
+from planner.search.posterior import Posterior
 
 _MOST_QUESTIONS = 40
 _LEAST_STAKE = 0.05

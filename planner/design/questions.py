@@ -15,12 +15,12 @@ import numpy as np
 from scipy.special import expit, logit, ndtr
 
 from planner.arrays import Floats
-from planner.learners.joint.knowledge import next_hidden_surcharge
-from planner.learners.joint.moves import Move
-from planner.learners.joint.posterior import Posterior
-from planner.learners.joint.rivals import Link, Rival
 from planner.records.condition import Condition
 from planner.records.network import Network
+from planner.search.knowledge import next_hidden_surcharge
+from planner.search.moves import Move
+from planner.search.posterior import Posterior
+from planner.search.rivals import Link, Rival
 
 _RIVALS_PER_VARIABLE = 3
 _WIDEST_MARGIN = 9.0

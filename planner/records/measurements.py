@@ -26,6 +26,7 @@ class Well:
     batch: str = ""
     block: str = ""
     weights: Floats | None = None
+    plate: str = ""
 
     @property
     def group(self) -> tuple[str, str]:

@@ -48,6 +48,15 @@ class Loop:
     confidence: float
 
 
+@dataclass(frozen=True)
+class OpenRoute:
+    """A reagent acts on a variable, up (1) or down (-1), and no claimed path says how."""
+
+    reagent: str
+    variable: str
+    sign: int | None = None
+
+
 class Model(Protocol):
     """The fitted mechanisms behind a network."""
 
@@ -56,7 +65,7 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class Network:
-    """`edges` holds a directed row for every ordered pair, then the unoriented and confounded pairs.
+    """`edges` holds a directed row for every ordered pair of nodes, then the unoriented and confounded pairs.
 
     `notes` say how the data were read and what was set aside.
     """
@@ -66,6 +75,8 @@ class Network:
     method: str
     notes: tuple[str, ...] = ()
     model: Model | None = field(default=None, compare=False, repr=False)
+    unmeasured: tuple[str, ...] = ()
+    open_routes: tuple[OpenRoute, ...] = ()
 
     @classmethod
     def from_edges(
@@ -75,14 +86,22 @@ class Network:
         method: str,
         notes: Iterable[str] = (),
         rest: Status = "unknown",
+        unmeasured: Iterable[str] = (),
     ) -> Network:
         """A network whose unlisted directed edges have the status `rest` and no support."""
-        names, listed = tuple(variables), list(edges)
+        measured, unseen, listed = tuple(variables), tuple(unmeasured), list(edges)
+        names = measured + unseen
         given = {(edge.source, edge.target): edge for edge in listed if edge.kind == "directed"}
         directed = [
             given.get((a, b)) or Edge(a, b, "directed", rest, 0.0) for a in names for b in names if a != b
         ]
-        return cls(names, (*directed, *(e for e in listed if e.kind != "directed")), method, tuple(notes))
+        rows = (*directed, *(edge for edge in listed if edge.kind != "directed"))
+        return cls(measured, rows, method, tuple(notes), unmeasured=unseen)
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The variables, then the unmeasured nodes."""
+        return self.variables + self.unmeasured
 
     @cached_property
     def _directed(self) -> dict[tuple[str, str], Edge]:
@@ -110,7 +129,7 @@ class Network:
         import networkx as nx
 
         graph = nx.DiGraph()
-        graph.add_nodes_from(self.variables)
+        graph.add_nodes_from(self.nodes)
         for edge in self.select():
             graph.add_edge(
                 edge.source, edge.target, confidence=edge.confidence, sign=edge.sign, size=edge.size

@@ -190,6 +190,7 @@ class Panel(Section):
 
     readout: Annotated[Literal["continuous", "discrete"], _KEYWORD] = "continuous"
     variables: Names = Field(min_length=1, max_length=MOST_VARIABLES)
+    unmeasured: Names = Field(default=(), max_length=MOST_VARIABLES)
     spellings: dict[Name, Names] = {}
     reagents: dict[Name, Reagent] = Field(default={}, max_length=MOST_REAGENTS)
     assay: Assay | None = None
@@ -235,6 +236,11 @@ class Panel(Section):
         for fault in faults(self):
             raise fault
         return self
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The variables, then the unmeasured nodes."""
+        return self.variables + self.unmeasured
 
     @property
     def effect_floor(self) -> float:

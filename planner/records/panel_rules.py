@@ -59,7 +59,7 @@ def _reagents(panel: Panel) -> Iterator[Fault]:
             yield Fault(keys, "a reagent's name holds no '+', which joins reagents in tables. Rename it.")
         if fold(name) == "control":
             yield Fault(keys, "'control' means a well with no reagent, and needs no entry. Remove it.")
-        yield from _unknown(reagent.targets, panel.variables, "variable", (*keys, "target"))
+        yield from _unknown(reagent.targets, panel.nodes, "variable", (*keys, "target"))
         yield from _repeated(reagent.targets, (*keys, "target"))
 
 
@@ -71,7 +71,7 @@ def _assay(panel: Panel) -> Iterator[Fault]:
 
 
 def _edges(panel: Panel) -> Iterator[Fault]:
-    variables = dict.fromkeys(panel.variables)
+    variables = dict.fromkeys(panel.nodes)
     lists = {("prior", key): arcs for key, arcs in panel.prior} | {("design", "focus"): panel.design.focus}
     for keys, entries in lists.items():
         for position, entry in enumerate(entries):

@@ -4,9 +4,9 @@ from itertools import product
 
 import numpy as np
 
-from planner.learners.joint.score import Structure
 from planner.records.measurements import Measurements, Well
 from planner.records.panel import Panel
+from planner.search.score import Structure
 
 
 def structure_of(size, edges, hidden=()):

@@ -8,16 +8,16 @@ import numpy as np
 
 from planner.errors import InputError
 from planner.learners.joint.canonical import canonical
-from planner.learners.joint.knowledge import Knowledge
-from planner.learners.joint.moves import Move
-from planner.learners.joint.posterior import Posterior
-from planner.learners.joint.rivals import find_rivals
-from planner.learners.joint.score import Score
-from planner.learners.joint.search import Candidate, Search, first_structure
-from planner.learners.joint.verdicts import verdicts
 from planner.records.measurements import Measurements
 from planner.records.network import Edge, Network
 from planner.records.panel import Panel
+from planner.search.climbing import Candidate, Search, first_structure
+from planner.search.knowledge import Knowledge
+from planner.search.moves import Move
+from planner.search.posterior import Posterior
+from planner.search.rivals import find_rivals
+from planner.search.score import Score
+from planner.search.verdicts import verdicts
 
 MOST_VARIABLES = 200
 _MOST_REFINEMENTS = 3
@@ -61,7 +61,7 @@ def _score(measurements: Measurements, panel: Panel) -> Score:
         from planner.learners.joint.continuous.score import ContinuousScore
 
         return ContinuousScore.of(measurements, panel)
-    from planner.learners.joint.discrete.score import DiscreteScore
+    from planner.models.discrete.score import DiscreteScore
 
     return DiscreteScore(measurements, panel)
 

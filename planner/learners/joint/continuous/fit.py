@@ -18,9 +18,9 @@ from planner.learners.joint.continuous.newton import Loops
 from planner.learners.joint.continuous.outlook import divergence, draw_well, slope_precisions
 from planner.learners.joint.continuous.screen import Screen, Screened
 from planner.learners.joint.continuous.solver import Block, Equation, Solver, Variables, districts_of, merged
-from planner.learners.joint.lineage import ancestors, in_causal_order
-from planner.learners.joint.score import Effects, Fit, Pair, Structure
 from planner.records.condition import CONTROL, Condition
+from planner.search.lineage import ancestors, in_causal_order
+from planner.search.score import Effects, Fit, Pair, Structure
 
 _FITS_REMEMBERED = 3
 _CLEAR_SIGN = 1.645

@@ -17,8 +17,8 @@ from planner.arrays import Floats
 from planner.learners.joint.continuous.moments import Moments
 from planner.learners.joint.continuous.nuisances import Exposure
 from planner.learners.joint.continuous.solver import Equation
-from planner.learners.joint.score import Pair
 from planner.records.condition import Condition
+from planner.search.score import Pair
 
 _MOST_STEPS = 15
 _LONGEST_STEP = 2.0

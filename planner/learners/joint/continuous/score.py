@@ -19,9 +19,9 @@ from planner.learners.joint.continuous.screen import Screen
 from planner.learners.joint.continuous.single_wells import response_log_odds
 from planner.learners.joint.continuous.sites import choose_sites
 from planner.learners.joint.continuous.solver import Solver
-from planner.learners.joint.score import Fit, Structure
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
+from planner.search.score import Fit, Structure
 
 _NOTABLE_SLOPE_SPREAD = 0.05
 _IDLE_SURCHARGE = 2.0

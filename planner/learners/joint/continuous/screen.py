@@ -13,7 +13,7 @@ from planner.learners.joint.continuous.algebra import cholesky, solve_lower
 from planner.learners.joint.continuous.moments import Moments
 from planner.learners.joint.continuous.newton import HIDDEN_PRIOR_VARIANCE, Loops
 from planner.learners.joint.continuous.solver import Equation, districts_of
-from planner.learners.joint.score import Pair
+from planner.search.score import Pair
 
 _NOMINAL_VARIANCE = 0.5
 

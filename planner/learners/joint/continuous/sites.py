@@ -8,7 +8,7 @@ import numpy as np
 from planner.arrays import Floats, Ints
 from planner.learners.joint.continuous.cells import evenly
 from planner.learners.joint.continuous.moments import Moments
-from planner.learners.joint.score import Pair
+from planner.search.score import Pair
 
 _CURVED_SITES = 1024
 _MOST_CALIBRATED = 600

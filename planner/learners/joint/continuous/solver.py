@@ -14,7 +14,7 @@ from planner.learners.joint.continuous.moments import Moments
 from planner.learners.joint.continuous.newton import Equations, Loops, maximise
 from planner.learners.joint.continuous.sites import Sites
 from planner.learners.joint.continuous.tails import Residuals
-from planner.learners.joint.score import Pair, Structure
+from planner.search.score import Pair, Structure
 
 Variables = tuple[int, ...]
 _PRIOR_SQUARES = 0.1

@@ -12,7 +12,7 @@ from planner.learners.joint.continuous.nuisances import (
     LEAST_WELL_VARIANCE,
 )
 from planner.learners.joint.continuous.tails import Residuals
-from planner.learners.joint.moves import unordered
+from planner.search.moves import unordered
 
 _DRIFT_ANYWHERE = 0.01
 _DRIFT_HERE = 0.005

@@ -11,9 +11,9 @@ from scipy.stats import multivariate_normal
 from planner.learners.joint.continuous import outlook
 from planner.learners.joint.continuous.algebra import invert_sites
 from planner.learners.joint.continuous.score import ContinuousScore
-from planner.learners.joint.score import Structure
 from planner.records.measurements import Measurements, Well
 from planner.records.panel import Panel
+from planner.search.score import Structure
 from planner.simulation.world import build_world
 from tests.support.labs import measure
 
