@@ -226,10 +226,8 @@ class Campaign:
             batch = lay_out(proposal, situation, taken=self.arrivals())
             with self._journal.changing() as (ledger, change):
                 change += [batch] if len(ledger.entries) == state else []
-        if reading.fitted:
-            reading.tally()
-            if self.folder:
-                self.advice()
+        if reading.modelled and self.folder:
+            self.advice()
 
     def _amend(self, samples: str | Iterable[str], template: Amendment) -> None:
         with self._journal.changing() as (ledger, change):
@@ -239,7 +237,7 @@ class Campaign:
         ledger = earlier or self._journal.ledger
         if self._last_reading and self._last_reading.revision == ledger.revision:
             return self._last_reading
-        reading = Reading(self._journal, ledger, self._learn, self._method)
+        reading = Reading(self._journal, ledger, self._learner, self._method)
         if ledger.revision == self._journal.ledger.revision:
             self._last_reading = reading
         return reading
@@ -255,10 +253,10 @@ class Campaign:
     def _method(self) -> str:
         return self._strategy().method
 
-    def _learn(self, measurements: Measurements, panel: Panel) -> Network:
+    def _learner(self) -> Learner:
         """A strategy may bring a `learner` that copes with its unfinished campaigns."""
         learner = self._own_learner or getattr(self._strategy(), "learner", None)
-        return (learner or learner_named(self._method()))(measurements, panel)
+        return learner or learner_named(self._method())
 
 
 def _start(panel: Panel, strategy: str | Strategy, seed: int) -> Start:

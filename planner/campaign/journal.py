@@ -53,10 +53,12 @@ class Journal:
     def wells(self, arrivals: Sequence[tuple[int, Arrival]]) -> list[Coded]:
         if unread := [number for number, _ in arrivals if number not in self._readings]:
             self._load(unread)
+        plates = {well.sample: well.plate for batch in self._ledger.batches for well in batch.wells}
         wells = []
         for number, a in arrivals:
             values, weights = self._readings[number]
-            wells.append((Well(a.sample, a.condition, values, a.batch, a.block, weights), a.states))
+            well = Well(a.sample, a.condition, values, a.batch, a.block, weights, plates.get(a.sample, ""))
+            wells.append((well, a.states))
         return wells
 
     def recall(self, name: str, state: int, kind: Any) -> Any:

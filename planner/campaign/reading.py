@@ -11,16 +11,18 @@ from typing import TYPE_CHECKING
 from planner.campaign.journal import Journal
 from planner.campaign.ledger import Ledger
 from planner.errors import MissingConditionsError
-from planner.learners.methods import Learner
+from planner.learners.methods import Learner, learner_named
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements
-from planner.records.network import Edge, Network
+from planner.records.network import Edge, Model, Network, OpenRoute
 from planner.records.panel import Panel
 from planner.records.states import gather
 from planner.records.wording import listing
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from planner.search.stored import StoredPosterior
 
 
 @dataclass(frozen=True)
@@ -30,25 +32,40 @@ class Verdicts:
     edges: tuple[Edge, ...]
     method: str
     notes: tuple[str, ...]
+    unmeasured: tuple[str, ...]
+    open_routes: tuple[OpenRoute, ...]
     has_model: bool
+
+    @classmethod
+    def of(cls, n: Network) -> Verdicts:
+        return cls(n.edges, n.method, n.notes, n.unmeasured, n.open_routes, n.model is not None)
+
+    def network(self, variables: tuple[str, ...], model: Model | None) -> Network:
+        return Network(
+            variables, self.edges, self.method, self.notes, model, self.unmeasured, self.open_routes
+        )
 
 
 class Reading:
     """It is also the learner that strategies see, so that they share the campaign's one fit."""
 
-    def __init__(self, journal: Journal, ledger: Ledger, learner: Learner, method: Callable[[], str]) -> None:
+    def __init__(
+        self, journal: Journal, ledger: Ledger, learner: Callable[[], Learner], method: Callable[[], str]
+    ) -> None:
         self.revision, self.panel = ledger.revision, ledger.panel
         self._journal, self._learner, self._method = journal, learner, method
+        # A journal keeps one value of each name, and a look at the past must not displace the present.
+        self._kept = journal if ledger.revision == journal.ledger.revision else Journal()
         self._arrivals = [pair for pair in ledger.corrected() if not ledger.ruled(pair[1].sample, "exclude")]
         self._restored = {sample for sample in ledger.rulings if ledger.ruled(sample, "restore")}
-        self.fitted: Network | None = None
+        self.modelled = False
+        """Whether a strategy or the advice has asked for the network with its model."""
 
     def __call__(self, measurements: Measurements, panel: Panel) -> Network:
         if measurements is not self.usable or panel is not self.panel:
-            return self._learner(measurements, panel)
-        if self.fitted is None:
-            self.fitted = self._fit()
-        return self.fitted
+            return self._learner()(measurements, panel)
+        self.modelled, verdicts = True, self._verdicts
+        return verdicts.network(panel.variables, self._model if verdicts.has_model else None)
 
     @cached_property
     def _measured(self) -> Measurements:
@@ -64,9 +81,7 @@ class Reading:
             return tuple(overruled(check(self._measured, self.panel), self._restored))
 
         return (
-            self._journal.derive("findings", self.revision, tuple[Finding, ...], work)
-            if self._arrivals
-            else ()
+            self._kept.derive("findings", self.revision, tuple[Finding, ...], work) if self._arrivals else ()
         )
 
     @cached_property
@@ -76,41 +91,73 @@ class Reading:
         return usable(self._measured, self.findings())
 
     def network(self) -> Network:
-        def work() -> Verdicts:
-            network = self(self.usable, self.panel)
-            return Verdicts(network.edges, network.method, network.notes, network.model is not None)
-
-        verdicts = self._journal.derive("network", self.revision, Verdicts, work)
-        model = self if verdicts.has_model else None
-        return self.fitted or Network(
-            self.panel.variables, verdicts.edges, verdicts.method, verdicts.notes, model
-        )
+        """Its model is restored only if it is asked to predict."""
+        return self._verdicts.network(self.panel.variables, self if self._verdicts.has_model else None)
 
     def tally(self) -> tuple[int, int, int]:
         """How many directed edges are present, unknown and absent."""
+        return self._tally(lambda: self._verdicts.edges)
 
+    def predict(self, condition: str | Iterable[str]) -> pd.DataFrame:
+        return self(self.usable, self.panel).predict(condition)
+
+    def _tally(self, edges: Callable[[], Iterable[Edge]]) -> tuple[int, int, int]:
         def work() -> tuple[int, int, int]:
-            counts = Counter(edge.status for edge in self.network().edges if edge.kind == "directed")
+            counts = Counter(edge.status for edge in edges() if edge.kind == "directed")
             return counts["present"], counts["unknown"], counts["absent"]
 
         return self._journal.derive(f"tally {self.revision}", self.revision, tuple[int, int, int], work)
 
-    def predict(self, condition: str | Iterable[str]) -> pd.DataFrame:
-        """A stored network has no model, so it is fitted again here."""
-        return self(self.usable, self.panel).predict(condition)
+    @cached_property
+    def _verdicts(self) -> Verdicts:
+        def work() -> Verdicts:
+            network = self._learned
+            # Later commands need the model, and the history needs the tally, so neither is left to relearn.
+            if network.model is not None:
+                self._stored_model()
+            self._tally(lambda: network.edges)
+            return Verdicts.of(network)
 
-    def _fit(self) -> Network:
+        return self._kept.derive("network", self.revision, Verdicts, work)
+
+    @cached_property
+    def _model(self) -> Model | None:
+        """Restored even if it was just learned, so that a plan does not depend on which command searched."""
+        from planner.learners.joint.learn import restore_joint
+
+        stored = self._stored_model()
+        if stored is None or stored.fit is None:
+            return self._learned.model
+        return restore_joint(self.usable, self.panel, stored)
+
+    def _stored_model(self) -> StoredPosterior | None:
+        """None for any other learner, even one that wraps `joint`, as it may have changed the data."""
+        from planner.search.posterior import Posterior
+        from planner.search.stored import StoredPosterior
+
+        def work() -> StoredPosterior:
+            assert isinstance(self._learned.model, Posterior)
+            return self._learned.model.stored()
+
+        if self._learner() is not learner_named("joint"):
+            return None
+        return self._kept.derive("model", self.revision, StoredPosterior, work)
+
+    @cached_property
+    def _learned(self) -> Network:
         if not self.usable.wells:
             return self._unlearned("No usable results are in yet.")
         try:
-            return with_notes(self._learner(self.usable, self.panel), self.findings())
+            return with_notes(self._learner()(self.usable, self.panel), self.findings())
         except MissingConditionsError as error:
             return self._unlearned(str(error))
 
     def _unlearned(self, why: str) -> Network:
         known = [Edge(a, b, "directed", "present", 1.0) for a, b in self.panel.prior.required]
         known += [Edge(a, b, "directed", "absent", 0.0) for a, b in self.panel.prior.forbidden]
-        return Network.from_edges(self.panel.variables, known, self._method(), [why])
+        return Network.from_edges(
+            self.panel.variables, known, self._method(), [why], unmeasured=self.panel.unmeasured
+        )
 
 
 def with_notes(network: Network, findings: Iterable[Finding]) -> Network:

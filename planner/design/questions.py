@@ -78,7 +78,9 @@ class Questions:
         """[condition, question]: the nats that one well is expected to give."""
         best = self.posterior.best
         between = (
-            best.divergences([rival.fit for rival in self.rivals], conditions).T if self.rivals else None
+            best.divergences([rival.structure for rival in self.rivals], conditions).T
+            if self.rivals
+            else None
         )
         parts = [np.empty((len(conditions), 0)) if between is None else between]
         if len(self._squared_effects):
@@ -96,7 +98,7 @@ class Questions:
             return Question(a, b, f"whether {a} acts on {b}")
         rival = self.rivals[number]
         pair = max(rival.move.pairs, key=lambda pair: (self._focus[pair], any(Link.of(best, pair))))
-        ours, theirs = Link.of(best, pair), Link.of(rival.fit.structure, pair)
+        ours, theirs = Link.of(best, pair), Link.of(rival.structure, pair)
         a, b = (names[j] for j in (pair if ours.forward != theirs.forward else pair[::-1]))
         if ours.hidden != theirs.hidden:
             text = f"whether {a} and {b} share a hidden cause"

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from planner.arrays import Floats
+from planner.progress import track
 from planner.quality.responses import Responses, reagent_responses
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
 from planner.search.knowledge import Knowledge
+from planner.search.moves import Move
 from planner.search.rivals import Rival
-from planner.search.score import Effects, Fit
+from planner.search.score import Effects, Fit, Structure
+from planner.search.stored import StoredPosterior, packed, unpacked
 
 _DRAWS = 600
 _RIVALS_PREDICTING = 8
+
+Restorer = Callable[[Measurements, Panel, Structure, Any], Fit]
+"""Gives a fit back from what its `stored` gave, without a search."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +39,31 @@ class Posterior:
     rivals: list[Rival]
     edge_gains: Floats
     hidden_gains: Floats
+
+    @classmethod
+    def restored(
+        cls, measurements: Measurements, panel: Panel, stored: StoredPosterior, restore: Restorer
+    ) -> Posterior:
+        structure = stored.best.applied(Structure.empty(len(measurements.variables)))
+        return cls(
+            measurements,
+            panel,
+            Knowledge.of(measurements.variables, panel.prior),
+            restore(measurements, panel, structure, stored.fit),
+            [Rival(move.applied(structure), move, margin) for move, margin in stored.rivals],
+            unpacked(stored.edge_gains),
+            unpacked(stored.hidden_gains),
+        )
+
+    def stored(self) -> StoredPosterior:
+        structure = self.best.structure
+        return StoredPosterior(
+            Move.between(Structure.empty(len(structure.parents)), structure),
+            tuple((rival.move, float(rival.margin)) for rival in self.rivals),
+            packed(self.edge_gains),
+            packed(self.hidden_gains),
+            self.best.stored(),
+        )
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -68,8 +100,11 @@ class Posterior:
         rivals = self.rivals[:_RIVALS_PREDICTING]
         weights = np.exp([0.0, *(-rival.margin for rival in rivals)])
         shares = np.round(_DRAWS * weights / weights.sum()).astype(int)
-        fits = [self.best, *(rival.fit for rival in rivals)]
-        draws = [fit.draw_readings(reagents, int(n), rng) for fit, n in zip(fits, shares, strict=True) if n]
+        draws = []
+        for rival, share in track(list(zip([None, *rivals], shares.tolist(), strict=True)), "Predicting"):
+            if share:
+                fit = self.best.nearby(rival.structure) if rival else self.best
+                draws.append(fit.draw_readings(reagents, share, rng))
         low, expected, high = np.quantile(np.concatenate(draws), [0.05, 0.5, 0.95], axis=0)
         if (states := self.measurements.states) is None:
             labels = pd.DataFrame({"variable": self.variables})

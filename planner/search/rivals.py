@@ -13,9 +13,10 @@ from dataclasses import dataclass
 from itertools import chain, count
 from typing import NamedTuple
 
+from planner.progress import track
 from planner.search.climbing import Candidate, Search
 from planner.search.moves import Move, disguises, hidings, rewirings, turns
-from planner.search.score import Fit, Pair, Structure
+from planner.search.score import Pair, Structure
 
 _WINDOW = 12.0
 _WORTH_EXTENDING = 4.0
@@ -42,7 +43,7 @@ class Link(NamedTuple):
 class Rival:
     """`margin` is how far its log posterior lies below the best structure's."""
 
-    fit: Fit
+    structure: Structure
     move: Move
     margin: float
 
@@ -50,11 +51,11 @@ class Rival:
 def find_rivals(search: Search, best: Candidate) -> tuple[Candidate, list[Rival]]:
     """The rivals of `best`, or of a better structure if one turns up among them."""
     for restart in count():
-        rivals = _Survey(search, best).rivals()
+        survey = _Survey(search, best)
+        rivals = survey.rivals()
         if not rivals or rivals[0].margin > -_BETTER or restart == _MOST_RESTARTS:
             return best, rivals
-        leader = rivals[0]
-        best = search.climb(Candidate(leader.fit, best.value - leader.margin), leader.move.variables)
+        best = search.climb(survey.candidates[rivals[0]], rivals[0].move.variables)
     raise AssertionError
 
 
@@ -63,18 +64,19 @@ class _Survey:
         self.search, self.best = search, best
         self.leaders: dict[tuple[Pair, Link], Rival] = {}
         self.fitted = {best.fit.structure}
+        self.candidates: dict[Rival, Candidate] = {}
         self.to_extend: list[tuple[float, int, Rival]] = []
 
     def rivals(self) -> list[Rival]:
         size = self.search.score.size
         self._explore(self.best, range(size), self._earlier_summits())
-        for _ in range(_EXTENSIONS_PER_VARIABLE * size):
+        for _ in track(range(_EXTENSIONS_PER_VARIABLE * size), "Extending rival networks"):
             if not self.to_extend:
                 break
             *_, rival = heapq.heappop(self.to_extend)
             if rival.margin < -_BETTER:
                 break
-            self._explore(Candidate(rival.fit, self.best.value - rival.margin), rival.move.variables)
+            self._explore(self.candidates[rival], rival.move.variables)
         return sorted(dict.fromkeys(self.leaders.values()), key=lambda rival: (rival.margin, rival.move))
 
     def _earlier_summits(self) -> list[Move]:
@@ -91,7 +93,8 @@ class _Survey:
         moves += [hidings(structure, around), disguises(structure, around)]
         if at is self.best:
             moves += [rewirings(structure, around), (Move((edge,)) for edge in structure.edges())]
-        for gain, move in sorted(self.search.estimates(at, chain(*moves)), reverse=True):
+        estimates = sorted(self.search.estimates(at, chain(*moves)), reverse=True)
+        for gain, move in track(estimates, "Weighing rival networks") if at is self.best else estimates:
             moved = move.applied(structure)
             if behind - gain < _WINDOW and moved not in self.fitted and self._leads(moved, behind - gain):
                 self.fitted.add(moved)
@@ -110,7 +113,8 @@ class _Survey:
         move = Move.between(self.best.fit.structure, structure)
         if margin >= _WINDOW or len(move.regions()) > 1 or not (links := self._leads(structure, margin)):
             return
-        rival = Rival(candidate.fit, move, margin)
+        rival = Rival(structure, move, margin)
+        self.candidates[rival] = candidate
         self.leaders.update(dict.fromkeys(links, rival))
         if margin < _WORTH_EXTENDING and len(move.edges) + len(move.hidden) > 1:
             heapq.heappush(self.to_extend, (margin, len(self.fitted), rival))

@@ -7,7 +7,7 @@ protocols, so linear, curved and discrete mechanisms share one search and one se
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -71,7 +71,13 @@ class Fit(Protocol):
 
     def effects(self) -> Effects: ...
 
-    def divergences(self, rivals: Sequence[Fit], conditions: Sequence[Condition]) -> Floats:
+    def nearby(self, structure: Structure) -> Fit:
+        """The fit of a rival structure. On a restored fit it must not depend on what was asked before."""
+
+    def stored(self) -> Any:
+        """JSON's types only: all that it takes, with the data and the structure, to restore this fit."""
+
+    def divergences(self, rivals: Sequence[Structure], conditions: Sequence[Condition]) -> Floats:
         """[rival, condition]: the log-likelihood ratio expected of one more well, if this fit is true."""
 
     def precision_gains(self, conditions: Sequence[Condition]) -> Floats:

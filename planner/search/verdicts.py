@@ -49,7 +49,7 @@ def _weigh_support(posterior: Posterior) -> Support:
     margins: dict[Pair, dict[Link, float]] = defaultdict(dict)
     for rival in reversed(posterior.rivals):
         for pair in rival.move.pairs:
-            margins[pair][Link.of(rival.fit.structure, pair)] = rival.margin
+            margins[pair][Link.of(rival.structure, pair)] = rival.margin
     edge, linked, hidden = np.zeros((3, size, size))
     doubted = set()
     for a, b in combinations(range(size), 2):

@@ -41,4 +41,4 @@ def test_the_search_reaches_the_best_of_all_graphs_on_four_variables(seed):
     )
     assert best.value >= max(search.fit(Structure.empty(4).toggled(edges)).value for edges in sparse) - 0.3
     for rival in rivals:
-        assert rival.margin == pytest.approx(best.value - search.fit(rival.fit.structure).value)
+        assert rival.margin == pytest.approx(best.value - search.fit(rival.structure).value)

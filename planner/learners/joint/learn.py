@@ -8,6 +8,7 @@ import numpy as np
 
 from planner.errors import InputError
 from planner.learners.joint.canonical import canonical
+from planner.progress import track
 from planner.records.measurements import Measurements
 from planner.records.network import Edge, Network
 from planner.records.panel import Panel
@@ -17,6 +18,7 @@ from planner.search.moves import Move
 from planner.search.posterior import Posterior
 from planner.search.rivals import find_rivals
 from planner.search.score import Score
+from planner.search.stored import StoredPosterior
 from planner.search.verdicts import verdicts
 
 MOST_VARIABLES = 200
@@ -56,6 +58,13 @@ def learn_joint(measurements: Measurements, panel: Panel) -> Network:
     return replace(Network.from_edges(measurements.variables, known + edges, "joint", notes), model=posterior)
 
 
+def restore_joint(measurements: Measurements, panel: Panel, stored: StoredPosterior) -> Posterior:
+    """The posterior that `learn_joint` reached on these measurements, without its search."""
+    from planner.models.discrete.fit import DiscreteFit
+
+    return Posterior.restored(canonical(measurements)[0], panel, stored, DiscreteFit.restored)
+
+
 def _score(measurements: Measurements, panel: Panel) -> Score:
     if measurements.states is None:
         from planner.learners.joint.continuous.score import ContinuousScore
@@ -68,7 +77,7 @@ def _score(measurements: Measurements, panel: Panel) -> Score:
 
 def _settled(search: Search, best: Candidate) -> tuple[Search, Candidate]:
     """Alternate between the nuisances and the structure."""
-    for _ in range(_MOST_REFINEMENTS):
+    for _ in track(range(_MOST_REFINEMENTS), "Estimating how reagents act"):
         if (score := search.score.refined(best.fit)) is None:
             break
         before, summits = best.fit.structure, search.summits

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,16 @@ from planner.models.discrete.cells import Cells, Regime
 from planner.models.discrete.effects import numeric_values, total_variation, trend
 from planner.models.discrete.model import Fitted
 from planner.models.discrete.prediction import Predictor
+from planner.models.discrete.readings import Readings
+from planner.models.discrete.stored import restored_model, stored_model
 from planner.models.discrete.tables import Tables, normalised
 from planner.models.discrete.topology import Cuts
+from planner.progress import track
 from planner.records.condition import Condition
+from planner.records.measurements import Measurements
+from planner.records.panel import Panel
 from planner.search.lineage import ancestors, mask_of
-from planner.search.score import Effects, Fit
+from planner.search.score import Effects, Structure
 
 _CELLS_SIMULATED = 300
 _MOST_CELLS_DRAWN = 5000
@@ -24,10 +30,23 @@ _LEAST_LOG_RATIO = -4.0
 
 
 class DiscreteFit(Fitted):
+    @classmethod
+    def restored(
+        cls, measurements: Measurements, panel: Panel, structure: Structure, stored: Any
+    ) -> DiscreteFit:
+        return cls.of(restored_model(Readings.of(measurements, panel), stored), structure)
+
+    def stored(self) -> Any:
+        return stored_model(self.model)
+
+    def nearby(self, structure: Structure) -> DiscreteFit:
+        """Exact, since a loop left unfinished for one rival would be reused for the next."""
+        return DiscreteFit.of(self.model, structure, self, exact=True)
+
     def effects(self) -> Effects:
         return self._effects
 
-    def divergences(self, rivals: Sequence[Fit], conditions: Sequence[Condition]) -> Floats:
+    def divergences(self, rivals: Sequence[Structure], conditions: Sequence[Condition]) -> Floats:
         """By simulation, averaging log r + 1/r - 1 for the likelihood ratio r.
 
         That has the mean of log r, but is never negative and far less noisy between close rivals.
@@ -41,8 +60,7 @@ class DiscreteFit(Fitted):
         predictor.draw(self.components, rng)
         confounding = self._confounding(predictor.tables)
         weights = normalised(np.exp(confounding).reshape(len(conditions), -1))
-        for k, rival in enumerate(rivals):
-            assert isinstance(rival, DiscreteFit)
+        for k, rival in enumerate(map(self.nearby, track(rivals, "Comparing rival networks"))):
             ratios = confounding - rival._confounding(predictor.tables)
             ratios += predictor.log_probabilities(c for c in self.components if c not in rival.components)
             ratios -= predictor.log_probabilities(c for c in rival.components if c not in self.components)

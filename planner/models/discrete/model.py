@@ -114,13 +114,13 @@ class Fitted:
     _reduced: dict[Pair, Fitted] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, model: Model, structure: Structure, near: Fitted | None = None) -> Self:
-        """The evidence is only approximate if it lies far below that of `near`."""
+    def of(cls, model: Model, structure: Structure, near: Fitted | None = None, exact: bool = False) -> Self:
+        """Unless `exact`, the evidence is only approximate if it lies far below that of `near`."""
         parents, reach = structure.parents, ancestors(structure.parents)
         counted = sum(map(model.counted, range(len(parents)), parents))
         keys = [(members, tuple(parents[j] for j in members)) for members in loops_among(reach)]
         known, shortfall = model.components.fitted, -math.inf
-        if near is not None:
+        if near is not None and not exact:
             shortfall = near.evidence - _FAR_BELOW - counted - model.hidden_gain(structure, reach, near.live)
         loops: list[Component] = []
         for key in sorted(

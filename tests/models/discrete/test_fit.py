@@ -49,10 +49,10 @@ def test_a_source_that_never_varies_alone_says_nothing():
 
 def test_divergences_are_those_of_the_fitted_distributions():
     score = pair_score()
-    fit, unlinked = score.fit(PAIR), score.fit(structure_of(2, []))
+    fit, unlinked = score.fit(PAIR), structure_of(2, [])
     pooled = (np.array([0.4, 0.6]) @ FOLLOW + FOLLOW[0]) / 2
     by_row = np.sum(FOLLOW * np.log(FOLLOW / pooled), axis=1)
-    found = fit.divergences([unlinked, fit], [frozenset(), frozenset("a"), frozenset("k")]) / 5000
+    found = fit.divergences([unlinked, PAIR], [frozenset(), frozenset("a"), frozenset("k")]) / 5000
     assert found[0] == pytest.approx([by_row @ [0.4, 0.6], by_row[0], 0], rel=0.15, abs=1e-9)
     assert not found[1].any()
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, count
 from operator import ne
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from planner.learners.joint.continuous.screen import Screen, Screened
 from planner.learners.joint.continuous.solver import Block, Equation, Solver, Variables, districts_of, merged
 from planner.records.condition import CONTROL, Condition
 from planner.search.lineage import ancestors, in_causal_order
-from planner.search.score import Effects, Fit, Pair, Structure
+from planner.search.score import Effects, Pair, Structure
 
 _FITS_REMEMBERED = 3
 _CLEAR_SIGN = 1.645
@@ -93,10 +93,16 @@ class ContinuousFit:
         signs = np.sign(slopes) * (np.abs(slopes) > _CLEAR_SIGN * errors)
         return Effects(slopes * self._to_control_units, errors * self._to_control_units, signs)
 
-    def divergences(self, rivals: Sequence[Fit], conditions: Sequence[Condition]) -> Floats:
+    def nearby(self, structure: Structure) -> ContinuousFit:
+        return ContinuousFit.of(self.workshop, structure, self.equations)
+
+    def stored(self) -> None:
+        return None
+
+    def divergences(self, rivals: Sequence[Structure], conditions: Sequence[Condition]) -> Floats:
         steady, cells = self.mechanisms.steady(conditions), self.workshop.cells_per_well
         table = [
-            divergence(steady, cast(ContinuousFit, rival).mechanisms, self._affected(rival.structure), cells)
+            divergence(steady, self.nearby(rival).mechanisms, self._affected(rival), cells)
             for rival in rivals
         ]
         return np.array(table).reshape(len(rivals), len(conditions))

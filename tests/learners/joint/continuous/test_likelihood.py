@@ -107,7 +107,7 @@ def test_divergence_equals_the_gaussian_closed_form():
     of_the_scatter = 0.5 * (np.trace(ratio) - 3 - np.linalg.slogdet(ratio)[1])
     of_the_mean = 0.5 * gap @ np.linalg.solve(theirs.covariance()[0], gap)
     expected = 30 * (of_the_scatter + outlook._SHIFT_WORTH * of_the_mean)
-    assert fit.divergences([rival], [frozenset()]).item() == pytest.approx(expected, rel=0.1)
+    assert fit.divergences([rival.structure], [frozenset()]).item() == pytest.approx(expected, rel=0.1)
 
 
 def test_column_slopes_are_the_derivatives_of_their_values():
