@@ -45,7 +45,8 @@ class Result:
     states: States | None
 
     def as_well(self, sample: str, condition: Condition, batch: str, block: str) -> Coded:
-        return Well(sample, condition, self.values, batch, block, self.weights), self.states
+        plate = self.labels.get("plate", "")
+        return Well(sample, condition, self.values, batch, block, self.weights, plate), self.states
 
     def as_labelled(self, panel: Panel) -> Coded:
         """The well that the labels alone describe, with no plan to look it up in."""

@@ -7,7 +7,7 @@ on a variable's own level or mechanism say nothing of its parents (Cooper and Yo
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -114,7 +114,7 @@ def _complete(well: Well, unread: Bools) -> Well:
     values = np.where(unread, 0.0, well.values)
     kept = np.isfinite(values).all(axis=1)
     weights = None if well.weights is None else well.weights[kept]
-    return Well(well.sample, well.condition, values[kept], well.batch, well.block, weights)
+    return replace(well, values=values[kept], weights=weights)
 
 
 def _centred(measurements: Measurements) -> tuple[Floats, Floats]:
