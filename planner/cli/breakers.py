@@ -47,7 +47,7 @@ def breakers(
     if as_json:
         console.emit_json(asdict(found))
     else:
-        console.say(f"{graph}: {count(len(known), 'variable')}, {count(known.size(), 'edge')}.")
+        console.say(f"{graph}: {count(len(known), 'node')}, {count(known.size(), 'edge')}.")
         _show(found)
         console.next_step(_next_step(found, has_panel=panel is not None))
 
@@ -69,14 +69,17 @@ def _in_panel_spelling(known: nx.DiGraph, shelf: Panel, graph: Path, panel: Path
     import networkx as nx
 
     try:
-        spelled = shelf.columns(list(known))
+        spelled = shelf.columns(list(known), unmeasured=True)
     except InputError as error:
         raise InputError(f"{graph}: among its nodes, {error}") from None
     targets = shelf.targets(frozenset(shelf.reagents), "activity", "abundance")
     if missing := sorted(targets - spelled.keys()):
         message = f"{graph} has no node for {', '.join(missing)}, which {panel} has reagents for."
         if len(missing) == len(targets):
-            raise InputError(f"{message} List the graph's spellings under the panel's `variables`.")
+            raise InputError(
+                f"{message} List the graph's spellings under the panel's `variables`, and spell "
+                "`unmeasured` nodes as the graph does."
+            )
         console.warn(message)
     return nx.relabel_nodes(known, {node: variable for variable, node in spelled.items()})
 
@@ -97,7 +100,7 @@ def _show(found: Breakers) -> None:
 
 def _next_step(found: Breakers, has_panel: bool) -> str:
     if found.unbreakable:
-        return "add to the panel an activity or abundance reagent for a variable on each of these loops."
+        return "add to the panel an activity or abundance reagent for a node on each of these loops."
     if not found.optimal:
         return "use these breakers, or raise --time-limit to look for cheaper ones."
     if found.breakers and not has_panel:

@@ -13,7 +13,7 @@ from planner.cli.learn import Samples
 from planner.cli.networks import All, Out, check_out, is_figure, save_network, show_findings, show_network
 from planner.errors import InputError
 from planner.records.condition import condition_name, condition_order
-from planner.records.wording import count, listing
+from planner.records.wording import count, count_nodes, listing
 
 if TYPE_CHECKING:
     from planner.campaign.campaign import Campaign
@@ -58,7 +58,7 @@ def init(
 
     campaign = Campaign.create(folder, campaign_panel(panel), strategy, seed)
     loaded = campaign.panel
-    sizes = f"{count(len(loaded.variables), 'variable')}, {count(len(loaded.reagents), 'reagent')}"
+    sizes = f"{count_nodes(loaded.variables, loaded.unmeasured)}, {count(len(loaded.reagents), 'reagent')}"
     console.say(f"Started a campaign in {folder}: {sizes}, strategy {strategy}.")
     console.next_step(what_next(campaign))
 

@@ -10,7 +10,7 @@ import typer
 
 from planner.cli import console
 from planner.errors import InputError
-from planner.records.wording import count, loop_name
+from planner.records.wording import count, listing, loop_name
 
 if TYPE_CHECKING:
     from planner.records.finding import Finding
@@ -25,6 +25,7 @@ All = Annotated[bool, typer.Option("--all", help="List absent edges too.")]
 _FIGURES = (".svg", ".png", ".pdf")
 _MOST_ROWS = 30
 _MOST_LOOPS = 5
+_MOST_ROUTES = 15
 ARROWS = {"directed": "->", "unoriented": "--", "confounded": "<->"}
 
 
@@ -65,7 +66,7 @@ def tally(network: Network) -> str:
 
 
 def show_network(network: Network) -> None:
-    """The edges that are present, surest first, then the loops and the notes."""
+    """The edges that are present, surest first, then the loops and the remarks."""
     present = sorted((e for e in network.edges if e.status == "present"), key=lambda e: -e.confidence)
     rows = [
         (
@@ -81,6 +82,17 @@ def show_network(network: Network) -> None:
         console.say()
     console.say(tally(network))
     show_loops(network)
+    show_remarks(network)
+
+
+def show_remarks(network: Network) -> None:
+    """What the edges do not say: the nodes without a reading, the open routes and the notes."""
+    if network.unmeasured:
+        console.say(f"Unmeasured: {listing(network.unmeasured, 12)}.")
+    for route in network.open_routes[:_MOST_ROUTES]:
+        console.say(f"{route}.")
+    if (more := len(network.open_routes) - _MOST_ROUTES) > 0:
+        console.say(f"... and {count(more, 'more open route')}; a report or a .json network lists them all.")
     for note in network.notes:
         console.say(f"Note: {note}")
 

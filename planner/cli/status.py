@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from planner.cli import console
 from planner.cli.campaign import Folder, open_campaign, what_next
-from planner.cli.networks import show_findings, tally
+from planner.cli.networks import show_findings, show_remarks, tally
 from planner.records.condition import condition_name
 from planner.records.wording import count, listing
 
@@ -29,6 +29,8 @@ def status(folder: Folder, json: console.Json = False) -> None:
             | {
                 "questions": [asdict(q) | {"condition": _condition(q)} for q in advice.questions],
                 "edges": {s: len(network.select(status=s)) for s in ("present", "unknown", "absent")},
+                "unmeasured": network.unmeasured,
+                "open_routes": [asdict(route) for route in network.open_routes],
                 "findings": [asdict(finding) for finding in campaign.findings()],
                 "record": [asdict(amendment) for amendment in campaign.record()],
                 "notes": network.notes,
@@ -42,8 +44,7 @@ def status(folder: Folder, json: console.Json = False) -> None:
         "{wells_failed} failed.".format(**spending)
     )
     console.say(tally(network))
-    for note in network.notes:
-        console.say(f"Note: {note}")
+    show_remarks(network)
     if spending["wells_measured"]:
         _show_advice(advice)
     show_findings(campaign.findings())

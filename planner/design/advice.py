@@ -9,6 +9,7 @@ from planner.design.allocation import Menu
 from planner.design.loops import plan_loops, plausible_graph, usable_breakers
 from planner.design.questions import Question, Questions
 from planner.design.strategy import Situation
+from planner.graphs.descent import first_reached
 from planner.quality.responses import reagent_responses
 from planner.records.advice import Advice, OpenQuestion
 from planner.records.condition import Condition
@@ -24,12 +25,12 @@ _MOST_WELLS = 1000
 
 def advise(situation: Situation) -> Advice:
     panel, network = situation.panel, situation.network
-    graph = network.to_networkx()
+    graph = _claimed_graph(network, panel)
     descendants = {}
-    for target in panel.variables:
+    for target in panel.nodes:
         if any(target in reagent.targets for reagent in panel.reagents.values()):
             reached = set(graph[target]).union(*(nx.descendants(graph, child) for child in graph[target]))
-            descendants[target] = tuple(name for name in panel.variables if name in reached)
+            descendants[target] = tuple(name for name in panel.nodes if name in reached)
     idle = idle_reagents(situation, network)
     breakers = usable_breakers(plausible_graph(network), panel, idle)
     if isinstance(network.model, Posterior):
@@ -45,26 +46,31 @@ def advise(situation: Situation) -> Advice:
 
 def idle_reagents(situation: Situation, network: Network) -> list[str]:
     """The reagents that changed nothing, although the network says that they should have."""
-    responses, graph, idle = (
-        reagent_responses(situation.measurements, situation.panel),
-        network.to_networkx(),
-        [],
-    )
+    panel, idle = situation.panel, []
+    responses, graph = reagent_responses(situation.measurements, panel), _claimed_graph(network, panel)
     for name, changed, unchanged in zip(
         responses.reagents, responses.changed, responses.unchanged, strict=True
     ):
-        reagent = situation.panel.reagents[name]
+        reagent = panel.reagents[name]
         moved = (
             [c for t in reagent.targets for c in graph[t]]
             if reagent.effect == "activity"
             else reagent.targets
         )
-        expected = [responses.variables.index(variable) for variable in moved]
+        seen = first_reached(graph, moved, through=panel.unmeasured)
+        expected = [responses.variables.index(variable) for variable in seen]
         if not changed.any() and (
             unchanged[expected].all() if expected else not reagent.targets and unchanged.all()
         ):
             idle.append(name)
     return sorted(idle)
+
+
+def _claimed_graph(network: Network, panel: Panel) -> nx.DiGraph:
+    """With every node of the panel, since a user's own learner may know nothing of unmeasured ones."""
+    graph = network.to_networkx()
+    graph.add_nodes_from(panel.nodes)
+    return graph
 
 
 def _priced_questions(network: Network, posterior: Posterior, idle: list[str]) -> list[OpenQuestion]:

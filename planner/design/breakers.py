@@ -17,10 +17,10 @@ from planner.records.panel import Panel
 
 @dataclass(frozen=True)
 class Breakers:
-    """Perturbing the `breakers` cuts every loop but those that hold no perturbable variable.
+    """Perturbing the `breakers` cuts every loop but those that hold no perturbable node.
 
     `reagents` perturb them, where a panel was given. No choice costs less than `lower_bound`. `unbreakable`
-    lists short loops that between them name every variable on a loop that cannot be cut.
+    lists short loops that between them name every node on a loop that cannot be cut.
     """
 
     breakers: tuple[Any, ...]

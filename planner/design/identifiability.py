@@ -2,7 +2,8 @@
 
 The network answers every test exactly, in the conditions that the shelf allows. An edge is settled if all
 graphs that give the same answers have it, loops and hidden common causes included. The answers are read by
-sigma-separation, which does not assume linear loops.
+sigma-separation, which does not assume linear loops. Facts are about variables, so a path through unmeasured
+nodes is an edge here, and an unmeasured fork is a hidden common cause.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import networkx as nx
 import numpy as np
 
 from planner.arrays import Bools
+from planner.graphs.descent import direct_descent, first_reached
 from planner.graphs.separation import DIRECTED, INHIBITED, INTERVENED, ancestry
 from planner.progress import track
 from planner.records.facts import MOST_VARIABLES, Arc, Experiment, Graph
@@ -55,10 +57,10 @@ class Settleable:
 def settleable(digraph: nx.DiGraph, panel: Panel) -> Settleable:
     """The search is limited by work, so the answer is repeatable; what it leaves undecided counts as open."""
     names = panel.variables
-    suspected = Graph(names, tuple(digraph.edges))
+    suspected = _among_variables(digraph, panel)
     if not 2 <= len(names) <= MOST_VARIABLES:
         return Settleable((), suspected.directed, None, (f"This needs 2 to {MOST_VARIABLES} variables.",))
-    graph, cuts = suspected.to_matrices(), _shelf(panel)
+    graph, cuts = suspected.to_matrices(), _shelf(panel.measured_view())
     claims: list[Claim] = [(DIRECTED, u, v) for u, v in np.argwhere(graph[DIRECTED]).tolist()]
     max_given = _affordable_size(len(names), len(cuts))
 
@@ -86,10 +88,23 @@ def settleable(digraph: nx.DiGraph, panel: Panel) -> Settleable:
         f"From exact independence facts in {count(len(cuts), 'condition')}, given sets of {sets}, "
         "allowing for hidden causes. A learner that also reads shifts and slopes can settle more."
     ]
+    if panel.unmeasured:
+        notes.append(
+            "A path through unmeasured nodes counts as one edge between variables, and reagents with an "
+            "unmeasured target are left out."
+        )
     if not finished:
         notes.append("The search reached its limit, so some of the open edges may yet be settled.")
     settled = [claim for claim in claims if backbone.verdict(claim)]
     return Settleable(arcs(settled), arcs(remaining), buy, tuple(notes))
+
+
+def _among_variables(digraph: nx.DiGraph, panel: Panel) -> Graph:
+    graph = digraph.subgraph(panel.nodes).copy()
+    directed = [(a, b) for a, b in direct_descent(graph, panel.variables).edges if a != b]
+    forks = (sorted(first_reached(graph, [n], panel.unmeasured)) for n in panel.unmeasured if n in graph)
+    confounded = sorted({pair for ends in forks for pair in combinations(ends, 2)})
+    return Graph(panel.variables, tuple(directed), tuple(confounded))
 
 
 def _shelf(panel: Panel) -> Bools:

@@ -40,7 +40,9 @@ class Itani:
         return functools.partial(learn_itani, breakers=self.breakers, partial=True)
 
     def propose(self, situation: Situation) -> Proposal | Stop:
-        panel, measurements, left = situation.panel, situation.measurements, Allowance.of(situation)
+        # A probe must show whether its own target moves, so only measured targets take part.
+        panel = situation.panel.measured_view()
+        measurements, left = situation.measurements, Allowance.of(situation)
         # A probe that failed is tried once more, and only while that leaves a batch for the last step.
         tries = Counter(c for batch in situation.batches for c in {well.condition for well in batch.wells})
         wanted = [c for c in probes(measurements, panel) if c not in measurements.conditions and tries[c] < 2]

@@ -42,10 +42,12 @@ def write_network(network: Network, path: str | PathLike[str], all: bool = False
 def _json(network: Network, edges: list[Edge]) -> str:
     fields = {
         "variables": network.variables,
+        "unmeasured": network.unmeasured,
         "method": network.method,
         "notes": network.notes,
         "edges": [{key: _finite(value) for key, value in asdict(edge).items()} for edge in edges],
         "loops": network.loops(),
+        "open_routes": [asdict(route) for route in network.open_routes],
     }
     return json.dumps(fields, indent=1, ensure_ascii=False, allow_nan=False, default=_scalar) + "\n"
 
@@ -62,7 +64,8 @@ def _graphml(network: Network, edges: list[Edge]) -> str:
     import networkx as nx
 
     graph = nx.MultiDiGraph()
-    graph.add_nodes_from(network.variables)
+    graph.add_nodes_from(network.variables, measured=True)
+    graph.add_nodes_from(network.unmeasured, measured=False)
     for number, edge in enumerate(edges):
         fields = asdict(edge) | {"oriented_by": "+".join(edge.oriented_by) or None}
         data = {key: value for key, value in fields.items() if value is not None}
@@ -71,18 +74,19 @@ def _graphml(network: Network, edges: list[Edge]) -> str:
 
 
 def _sif(network: Network, edges: list[Edge]) -> str:
-    """Tabs separate the fields, so that names may hold spaces; a variable with no edge stands alone."""
+    """Tabs separate the fields, so that names may hold spaces; a node with no edge stands alone."""
     lines = []
     for edge in edges:
         relation = _SIGNS[edge.sign] if edge.kind == "directed" else edge.kind
         lines.append([edge.source, relation if edge.status == "present" else edge.status, edge.target])
     linked = {name for edge in edges for name in (edge.source, edge.target)}
-    lines += [[name, ""] if " " in name else [name] for name in network.variables if name not in linked]
+    lines += [[name, ""] if " " in name else [name] for name in network.nodes if name not in linked]
     return "".join("\t".join(line) + "\n" for line in lines)
 
 
 def _dot(network: Network, edges: list[Edge]) -> str:
     lines = [f"{_quoted(name)};" for name in network.variables]
+    lines += [f"{_quoted(name)} [style=dashed, measured=false];" for name in network.unmeasured]
     for edge in edges:
         look = {
             "dir": {"directed": "forward", "unoriented": "none", "confounded": "both"}[edge.kind],

@@ -7,7 +7,10 @@ variables: [Raf, Mek, Erk, PKC]
 # If your files spell them otherwise, write instead:
 # variables: {Raf: [praf], Mek: [pmek], Erk: [p44/42], PKC: []}
 
-# effect: activity    the target is still measured, but no longer acts (a kinase inhibitor)
+# Parts of the network that have no reading. They may be targets, and appear in the prior:
+# unmeasured: [PI3K]
+
+# effect: activity    the target is still there, but no longer acts (a kinase inhibitor)
 #         abundance   the reagent sets the target's level (siRNA, a knockout)
 #         mechanism   the target is shifted and nothing is cut; leave out a target that is unknown
 reagents:
@@ -15,6 +18,7 @@ reagents:
   U0126: {target: Mek, effect: activity}
   SCH772984: {target: Erk, effect: activity}
   PMA: {target: PKC, effect: activity, direction: up}
+  # LY294002: {target: PI3K, effect: activity}
   # Several doses become Go6976@1 and Go6976@10. Dose and stock share a unit, and give an Echo pick list.
   # Go6976: {target: PKC, effect: activity, dose: [1, 10], stock: 10000, source_well: A1}
 

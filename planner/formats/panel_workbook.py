@@ -29,18 +29,25 @@ def read_workbook(path: Path) -> Document:
     for place, name, cells in _rows(sheets, "variables", path):
         spellings = [item for heading, cell in cells if heading != "notes" for item in _items(cell)]
         _put(document, ("variables", name), spellings, place)
-    variables = document.fields.get("variables", {})
+    reagents = []
     for place, name, cells in _rows(sheets, "reagents", path):
         reagent: dict[str, Any] = {heading: cell for heading, cell in cells if heading != "notes"}
-        for key in {"target", "targets"} & reagent.keys():
-            items = _items(reagent[key])
-            reagent[key] = [t for item in items for t in ([item] if item in variables else item.split("+"))]
+        reagents.append(reagent)
         if len(doses := _items(reagent.get("dose", ""))) > 1:
             reagent["dose"] = doses
         _put(document, ("reagents", name), reagent, place)
     for place, name, cells in _rows(sheets, "settings", path):
         if values := [item for heading, cell in cells if heading != "notes" for item in _items(cell)]:
             _put(document, tuple(name.split(".")), values if len(values) > 1 else values[0], place)
+    unmeasured = document.fields.get("unmeasured", [])
+    nodes = {
+        *document.fields.get("variables", ()),
+        *([unmeasured] if isinstance(unmeasured, str) else unmeasured),
+    }
+    for reagent in reagents:
+        for key in {"target", "targets"} & reagent.keys():
+            items = _items(reagent[key]) if isinstance(reagent[key], str) else reagent[key]
+            reagent[key] = [t for item in items for t in ([item] if item in nodes else item.split("+"))]
     return document
 
 

@@ -19,17 +19,23 @@ def direct_descent(graph: nx.DiGraph, perturbable: Collection[Node]) -> nx.DiGra
     stops = set(perturbable)
     descent = nx.DiGraph()
     descent.add_nodes_from(node for node in graph if node in stops)
+    others = graph.nodes - stops
     for source in list(descent):
-        reached = dict.fromkeys(graph[source])
-        passing = [node for node in reached if node not in stops]
-        while passing:
-            for node in graph[passing.pop()]:
-                if node not in reached:
-                    reached[node] = None
-                    if node not in stops:
-                        passing.append(node)
-        descent.add_edges_from((source, node) for node in reached if node in stops)
+        descent.add_edges_from((source, node) for node in first_reached(graph, graph[source], others))
     return descent
+
+
+def first_reached(graph: nx.DiGraph, starts: Iterable[Node], through: Collection[Node]) -> list[Node]:
+    """Where the paths from `starts` first leave the nodes `through`; a start outside them is its own end."""
+    reached = dict.fromkeys(starts)
+    passing = [node for node in reached if node in through]
+    while passing:
+        for node in graph[passing.pop()]:
+            if node not in reached:
+                reached[node] = None
+                if node in through:
+                    passing.append(node)
+    return [node for node in reached if node not in through]
 
 
 def loop_components(graph: nx.DiGraph, without: Iterable[Node] = ()) -> list[set[Node]]:

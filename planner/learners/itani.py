@@ -13,6 +13,7 @@ from planner.errors import MissingConditionsError
 from planner.learners.breaking import Breaking, most_run, probes
 from planner.learners.changes import Comparisons, on_scale
 from planner.learners.dag.fit import DagFit
+from planner.learners.measured import measured_only
 from planner.learners.probing import Probing, targets_of
 from planner.learners.sketch import Sketch
 from planner.records.condition import condition_name
@@ -21,6 +22,7 @@ from planner.records.network import Network
 from planner.records.panel import Panel
 
 
+@measured_only
 def learn_itani(
     measurements: Measurements, panel: Panel, breakers: Sequence[str] | None = None, partial: bool = False
 ) -> Network:

@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from planner.errors import InputError
 from planner.graphs.separation import CONFOUNDED, DIRECTED
+from planner.learners.measured import measured_only
 from planner.learners.proofs import CONFIDENT, status_of
 from planner.learners.tested_facts import Gathered, gather_facts
 from planner.progress import track
@@ -36,6 +37,7 @@ _MOVES_PER_LINK = 300
 _RIVAL_MOVES_PER_VARIABLE = 20
 
 
+@measured_only
 def learn_sat(measurements: Measurements, panel: Panel) -> Network:
     """The search is limited by work, so the same measurements give the same network."""
     names, size = measurements.variables, len(measurements.variables)

@@ -14,6 +14,7 @@ from planner.arrays import Bools
 from planner.errors import MissingConditionsError
 from planner.learners.changes import on_scale
 from planner.learners.dag.fit import DagFit
+from planner.learners.measured import measured_only
 from planner.learners.probing import Probing, targets_of
 from planner.learners.sketch import Sketch
 from planner.records.condition import Condition
@@ -25,6 +26,7 @@ from planner.stats.discretise import discretise
 _DESCENT_LEVEL = 0.05
 
 
+@measured_only
 def learn_single_perturbation(measurements: Measurements, panel: Panel) -> Network:
     """With the panel's `discretise`, continuous readings are cut into that many levels first."""
     references = _references(measurements, panel)

@@ -44,7 +44,8 @@ def inert_reagents(responses: Responses, scaled: Measurements, panel: Panel) -> 
             continue
         unit = "standard deviations" if panel.readout == "continuous" else "in the share of a state"
         if aimed.any():
-            seen = f"did not move its own target, {listing(reagent.targets)}, by more than {most:.2f} {unit}"
+            targets = listing(list(compress(responses.variables, aimed)))
+            seen = f"did not move its own target, {targets}, by more than {most:.2f} {unit}"
             advice = "Check its stock and dose."
         else:
             seen = f"moved no variable by more than {most:.2f} {unit}"

@@ -56,6 +56,10 @@ class OpenRoute:
     variable: str
     sign: int | None = None
 
+    def __str__(self) -> str:
+        way = {1: " (up)", -1: " (down)", None: ""}[self.sign]
+        return f"{self.reagent} acts on {self.variable}, route open{way}"
+
 
 class Model(Protocol):
     """The fitted mechanisms behind a network."""

@@ -114,7 +114,11 @@ class Reagent(Supply):
     @model_validator(mode="after")
     def _aims(self) -> Reagent:
         if self.effect != "mechanism" and not self.targets:
-            raise Fault((), "it needs a target. If that is unknown or unmeasured, write `effect: mechanism`.")
+            raise Fault(
+                (),
+                "it needs a target: a variable, or a node listed under `unmeasured`. If the target is "
+                "unknown, write `effect: mechanism`.",
+            )
         return self
 
 
@@ -161,7 +165,10 @@ class Design(Section):
 
 
 class Prior(Section):
-    """Edges that must or must not be there, and a suspected network that is only a hint."""
+    """Edges that must or must not be there, and a suspected network that is only a hint.
+
+    An edge of `network` may start at a reagent; `Panel.suspected_edges` and `suspected_targets` sort them.
+    """
 
     required: Arcs = ()
     forbidden: Arcs = ()
@@ -243,6 +250,41 @@ class Panel(Section):
         return self.variables + self.unmeasured
 
     @property
+    def suspected_edges(self) -> tuple[Arc, ...]:
+        """The prior network's edges between nodes. A name that is both a node and a reagent is the node."""
+        nodes = set(self.nodes)
+        return tuple(arc for arc in self.prior.network if arc[0] in nodes)
+
+    def suspected_targets(self, reagent: str) -> tuple[str, ...]:
+        """The nodes that the prior network points at from `reagent`, or from its compound."""
+        names = {reagent, self.reagents[reagent].compound}.difference(self.nodes)
+        return tuple(dict.fromkeys(node for source, node in self.prior.network if source in names))
+
+    def measured_view(self) -> Panel:
+        """The panel without its unmeasured nodes, and without the prior edges and focus that name one.
+
+        A reagent with any unmeasured target has unknown targets here. Keeping only its measured ones
+        would credit them with what it does through the others.
+        """
+        if not (unseen := set(self.unmeasured)):
+            return self
+        unknown = {"targets": (), "effect": "mechanism"}
+        reagents = {
+            name: reagent if unseen.isdisjoint(reagent.targets) else reagent.model_copy(update=unknown)
+            for name, reagent in self.reagents.items()
+        }
+        prior = {key: tuple(filter(unseen.isdisjoint, arcs)) for key, arcs in self.prior}
+        focus = tuple(entry for entry in self.design.focus if unseen.isdisjoint(_listed(entry)))
+        return self.model_copy(
+            update={
+                "unmeasured": (),
+                "reagents": reagents,
+                "prior": self.prior.model_copy(update=prior),
+                "design": self.design.model_copy(update={"focus": focus}),
+            }
+        )
+
+    @property
     def effect_floor(self) -> float:
         """The smallest edge that matters.
 
@@ -251,9 +293,10 @@ class Panel(Section):
         """
         return self.min_effect or 0.1
 
-    def columns(self, headings: Iterable[str]) -> dict[str, str]:
-        """The heading that holds each variable, for those variables that have one."""
-        return match_columns({v: (v, *self.spellings.get(v, ())) for v in self.variables}, headings)
+    def columns(self, headings: Iterable[str], unmeasured: bool = False) -> dict[str, str]:
+        """The heading that stands for each variable, or with `unmeasured` each node, that has one."""
+        names = self.nodes if unmeasured else self.variables
+        return match_columns({name: (name, *self.spellings.get(name, ())) for name in names}, headings)
 
     def condition(self, reagents: str | Iterable[str]) -> Condition:
         """The condition written as `a+b`, `control` or a collection of names.
@@ -273,7 +316,7 @@ class Panel(Section):
         return condition
 
     def targets(self, condition: Condition, *effects: Effect) -> frozenset[str]:
-        """The variables on which `condition` has one of `effects`."""
+        """The nodes on which `condition` has one of `effects`."""
         reagents = (self.reagents[name] for name in condition)
         return frozenset(t for reagent in reagents if reagent.effect in effects for t in reagent.targets)
 

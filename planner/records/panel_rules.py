@@ -9,6 +9,7 @@ from planner.errors import suggest
 from planner.records.condition import condition_name
 from planner.records.document import Fault, Keys
 from planner.records.names import fold
+from planner.records.wording import listing
 
 if TYPE_CHECKING:
     from planner.records.panel import Panel
@@ -19,7 +20,7 @@ WELL_COLUMNS = ("sample", "plate", "position", "reagents", "batch", "block")
 
 def faults(panel: Panel) -> Iterator[Fault]:
     """Each rule may assume that those before it hold, so only the first fault is meaningful."""
-    for rule in (_variables, _reagents, _assay, _edges, _conditions):
+    for rule in (_variables, _unmeasured, _reagents, _assay, _edges, _conditions):
         yield from rule(panel)
 
 
@@ -27,6 +28,17 @@ def _unknown(names: Iterable[str], known: Collection[str], kind: str, keys: Keys
     for name in names:
         if name not in known:
             yield Fault(keys, f"{name!r} is not a {kind} of the panel. {suggest(name, known)}")
+
+
+def _not_nodes(names: Iterable[str], nodes: Collection[str], keys: Keys) -> Iterator[Fault]:
+    """All are named at once, since a prior network's file may hold dozens."""
+    if strangers := [name for name in dict.fromkeys(names) if name not in nodes]:
+        first, *others = strangers
+        yield Fault(
+            keys,
+            f"{first!r} is not a variable of the panel. {suggest(first, nodes)} If it has no reading, list "
+            "it under `unmeasured`." + (f" The same goes for {listing(others, 20)}." if others else ""),
+        )
 
 
 def _repeated(names: Iterable[str], keys: Keys) -> Iterator[Fault]:
@@ -52,6 +64,17 @@ def _variables(panel: Panel) -> Iterator[Fault]:
         yield Fault(("min_effect",), "for a discrete readout it is a share of cells. Give a number below 1.")
 
 
+def _unmeasured(panel: Panel) -> Iterator[Fault]:
+    yield from _repeated(panel.unmeasured, ("unmeasured",))
+    owners = {spelling: name for name, spellings in panel.spellings.items() for spelling in spellings}
+    for position, name in enumerate(panel.unmeasured):
+        keys = ("unmeasured", position)
+        if name in panel.variables:
+            yield Fault(keys, f"{name!r} is also under `variables`. List it here only if it has no reading.")
+        if name in owners:
+            yield Fault(keys, f"{name!r} already stands for {owners[name]!r}. Keep one.")
+
+
 def _reagents(panel: Panel) -> Iterator[Fault]:
     for name, reagent in panel.reagents.items():
         keys = ("reagents", name)
@@ -59,7 +82,7 @@ def _reagents(panel: Panel) -> Iterator[Fault]:
             yield Fault(keys, "a reagent's name holds no '+', which joins reagents in tables. Rename it.")
         if fold(name) == "control":
             yield Fault(keys, "'control' means a well with no reagent, and needs no entry. Remove it.")
-        yield from _unknown(reagent.targets, panel.nodes, "variable", (*keys, "target"))
+        yield from _not_nodes(reagent.targets, panel.nodes, (*keys, "target"))
         yield from _repeated(reagent.targets, (*keys, "target"))
 
 
@@ -71,12 +94,16 @@ def _assay(panel: Panel) -> Iterator[Fault]:
 
 
 def _edges(panel: Panel) -> Iterator[Fault]:
-    variables = dict.fromkeys(panel.nodes)
+    nodes = dict.fromkeys(panel.nodes)
+    added = {*_reagent_names(panel), *(panel.assay.stimulus if panel.assay else ())}
+    suspected = (name for arc in panel.prior.network for name in (arc[1:] if arc[0] in added else arc))
+    yield from _not_nodes(suspected, nodes, ("prior", "network"))
     lists = {("prior", key): arcs for key, arcs in panel.prior} | {("design", "focus"): panel.design.focus}
     for keys, entries in lists.items():
         for position, entry in enumerate(entries):
             names = (entry,) if isinstance(entry, str) else entry
-            yield from _unknown(names, variables, "variable", (*keys, position))
+            if keys != ("prior", "network"):
+                yield from _not_nodes(names, nodes, (*keys, position))
             if len(set(names)) < len(names):
                 yield Fault((*keys, position), "an edge joins two different variables. Remove this one.")
     required = set(panel.prior.required)
@@ -85,9 +112,12 @@ def _edges(panel: Panel) -> Iterator[Fault]:
             yield Fault(("prior", "forbidden", position), f"{' -> '.join(arc)} is also required. Keep one.")
 
 
+def _reagent_names(panel: Panel) -> list[str]:
+    return [*panel.reagents, *(r.compound for r in panel.reagents.values() if r.compound)]
+
+
 def _conditions(panel: Panel) -> Iterator[Fault]:
-    design = panel.design
-    names = [*panel.reagents, *(r.compound for r in panel.reagents.values() if r.compound)]
+    design, names = panel.design, _reagent_names(panel)
     for position, clash in enumerate(design.never_together):
         keys: Keys = ("design", "never_together", position)
         yield from _unknown(sorted(clash), names, "reagent", keys)

@@ -13,5 +13,10 @@ def listing(words: Sequence[str], most: int = 6) -> str:
     return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)
 
 
+def count_nodes(variables: Sequence[str], unmeasured: Sequence[str], noun: str = "variable") -> str:
+    unseen = f" and {count(len(unmeasured), 'unmeasured node')}" if unmeasured else ""
+    return count(len(variables), noun) + unseen
+
+
 def loop_name(loop: Sequence[str]) -> str:
     return " -> ".join([*loop, loop[0]])

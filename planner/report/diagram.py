@@ -32,6 +32,7 @@ _SIGNS: dict[int | None, tuple[str, Mark]] = {
     None: ("affects (unsigned)", "hollow"),
 }
 _PLAIN = Pen()
+_UNMEASURED = (0, (2.6, 1.8))
 _PENS = {
     "on a loop": Pen(palette.VERMILION, 1.8),
     "feeds back": Pen(palette.VERMILION, 3.0),
@@ -51,9 +52,7 @@ def draw_network(ax: Axes, layout: Layout, breakers: Collection[str], legend: Le
         _draw_edge(canvas, _pen(route), route.curve + shift, tips, f"edge-{number}")
     for number, node in enumerate(layout.boxes):
         centre = node.centre[0] + shift[0], node.centre[1]
-        fill, outline, ink = _box_colours(node, breakers)
-        canvas.shape(box(centre, node.width, BOX_HEIGHT, 7), fill, outline, gid=f"box-{number}")
-        canvas.text(centre, node.name, LABEL_SIZE, ink, "center", gid=f"box-{number}-name")
+        _draw_node(canvas, node, centre, breakers, f"box-{number}")
     if legend:
         legend.draw(canvas, (width - legend.width) / 2, layout.height)
 
@@ -70,6 +69,10 @@ def network_legend(layout: Layout, breakers: Collection[str], width: float, capt
     }
     if breakers:
         keys["breaker"] = lambda canvas, at: canvas.shape(box(at, 24, 13, 4), palette.INK)
+    if not all(node.measured for node in layout.boxes):
+        keys["unmeasured"] = lambda canvas, at: canvas.shape(
+            box(at, 24, 13, 6.5), palette.WHITE, palette.SLATE, 1.2, linestyle=_UNMEASURED
+        )
     return Legend(keys, width, caption)
 
 
@@ -91,6 +94,24 @@ def _pen(route: Route) -> Pen:
     if route.edge.kind == "directed":
         return replace(pen, mark=_SIGNS[route.edge.sign][1])
     return replace(_PENS["undecided"], mark=pen.mark) if "undecided" in roles else pen
+
+
+def _draw_node(canvas: Canvas, node: Box, centre: Point, breakers: Collection[str], gid: str) -> None:
+    fill, outline, ink = _box_colours(node, breakers)
+    if node.measured:
+        canvas.shape(box(centre, node.width, BOX_HEIGHT, 7), fill, outline, gid=gid)
+    else:
+        # A dark box would hide dark dashes, and a pale one pale dashes.
+        dashes = (
+            palette.VERMILION if node.on_loop else palette.GREY if node.name in breakers else palette.SLATE
+        )
+        outside = box(centre, node.width, BOX_HEIGHT, BOX_HEIGHT / 2)
+        fill = palette.WHITE if fill == palette.MIST else fill
+        canvas.shape(
+            outside, fill, dashes, 2.2 if node.name in breakers else 1.4, linestyle=_UNMEASURED, gid=gid
+        )
+    style = "normal" if node.measured else "italic"
+    canvas.text(centre, node.name, LABEL_SIZE, ink, "center", style=style, gid=f"{gid}-name")
 
 
 def _box_colours(node: Box, breakers: Collection[str]) -> tuple[str, str, str]:

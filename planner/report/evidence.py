@@ -53,7 +53,9 @@ class _Axis:
 
 def evidence_sketches(edges: Sequence[Edge], measurements: Measurements, panel: Panel) -> list[Sketch | None]:
     """A chart for each edge that has wells to show. Long rows are thinned so that a page stays small."""
-    if not edges or not measurements.wells:
+    variables = set(measurements.variables)
+    read = [edge for edge in edges if {edge.source, edge.target} <= variables]
+    if not read or not measurements.wells:
         return [None] * len(edges)
     by_condition: dict[Condition, list[int]] = defaultdict(list)
     for number, well in enumerate(measurements.wells):
@@ -61,12 +63,12 @@ def evidence_sketches(edges: Sequence[Edge], measurements: Measurements, panel: 
     by_condition = {
         condition: by_condition[condition] for condition in sorted(by_condition, key=condition_order)
     }
-    share = min(1.0, _MOST_POINTS / (len(edges) * len(measurements)))
-    sketches = []
-    for edge, readings in zip(edges, pair_readings(edges, measurements, panel), strict=True):
+    share = min(1.0, _MOST_POINTS / (len(read) * len(measurements)))
+    sketches = {}
+    for edge, readings in zip(read, pair_readings(read, measurements, panel), strict=True):
         rows = _rows(edge, by_condition, np.isfinite(readings.source + readings.target), panel)
-        sketches.append(_chart(edge, rows, readings, share) if rows else None)
-    return sketches
+        sketches[edge] = _chart(edge, rows, readings, share) if rows else None
+    return [sketches.get(edge) for edge in edges]
 
 
 def _rows(edge: Edge, by_condition: dict[Condition, list[int]], seen: Bools, panel: Panel) -> list[_Row]:

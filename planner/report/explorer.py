@@ -22,7 +22,7 @@ def explorer(
     """Edges and variables are numbered as in the picture's ids."""
     selection = select_edges(network)
     edges = selection.edges
-    layout = lay_out(network.variables, edges)
+    layout = lay_out(network.nodes, edges, network.unmeasured)
     variables = [box.name for box in layout.boxes]
     described = [
         {
@@ -52,7 +52,7 @@ def explorer(
 def _loops(network: Network, edges: tuple[Edge, ...]) -> list[dict[str, Any]]:
     """The shortest loops that are drawn whole; the present ones first."""
     number = {(edge.source, edge.target): i for i, edge in enumerate(edges) if edge.kind == "directed"}
-    drawn = Network.from_edges(network.variables, (edges[i] for i in number.values()), network.method)
+    drawn = Network.from_edges(network.nodes, (edges[i] for i in number.values()), network.method)
     loops = {loop: network.loop(*loop) for loop in drawn.loops(summary.MOST_LOOPS)}
     loops |= {loop.variables: loop for loop in drawn.loop_verdicts(summary.MOST_LOOPS)}
     described = []

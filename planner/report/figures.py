@@ -36,6 +36,8 @@ def plot_evidence(
     source: str, target: str, measurements: Measurements, panel: Panel, ax: Axes | None = None
 ) -> Axes:
     """The wells behind `source -> target`, by condition."""
+    for name in sorted({source, target}.intersection(panel.unmeasured)):
+        raise InputError(f"{name!r} is unmeasured, so it has no readings to chart. Name two variables.")
     _check_variables(measurements.variables, (source, target))
     [sketch] = evidence_sketches([Edge(source, target, "directed", "unknown", 0.0)], measurements, panel)
     if sketch is None:
@@ -67,9 +69,9 @@ def save_figure(network: Network, path: str | Path, *, breakers: Collection[str]
 
 
 def _network_drawing(network: Network, breakers: Collection[str], legend: bool) -> Drawing:
-    _check_variables(network.variables, breakers)
+    _check_variables(network.nodes, breakers)
     selection = select_edges(network)
-    layout = lay_out(network.variables, selection.edges)
+    layout = lay_out(network.nodes, selection.edges, network.unmeasured)
     key = network_legend(layout, breakers, max(layout.width, 360), selection.caption) if legend else None
     return partial(draw_network, layout=layout, breakers=breakers, legend=key)
 

@@ -9,8 +9,8 @@ from planner.report import palette
 
 def draw_history(ax: Axes, campaign: Campaign) -> None:
     """The lines start from no data, when every ordered pair is undecided."""
-    variables = len(campaign.panel.variables)
-    steps = [Milestone(0, 0, 0, variables * (variables - 1), 0), *campaign.history()]
+    nodes = len(campaign.panel.nodes)
+    steps = [Milestone(0, 0, 0, nodes * (nodes - 1), 0), *campaign.history()]
     wells = [step.wells for step in steps]
     for label, counts, colour, marker, line in (
         ("ruled out", [step.absent for step in steps], palette.GREY, "v", ":"),

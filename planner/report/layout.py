@@ -5,7 +5,7 @@ crossings and routes edges around the boxes. It sees only numbers and sizes, nev
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import networkx as nx
@@ -35,6 +35,7 @@ class Box:
     width: float
     on_loop: bool = False
     linked: bool = True
+    measured: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,17 +64,18 @@ class Layout:
         return max(self.width / _SCREEN[0], self.height / _SCREEN[1])
 
 
-def lay_out(variables: Sequence[str], edges: Sequence[Edge]) -> Layout:
+def lay_out(nodes: Sequence[str], edges: Sequence[Edge], unmeasured: Collection[str] = ()) -> Layout:
     """Top to bottom, unless that is too wide to read and left to right is better.
 
-    Variables without an edge go in rows beneath the rest.
+    Nodes without an edge go in rows beneath the rest. `unmeasured` marks some of the `nodes`.
     """
     ends = {name for edge in edges for name in (edge.source, edge.target)}
-    linked = [name for name in variables if name in ends]
+    linked = [name for name in nodes if name in ends]
     layers = _layers(linked, edges, sideways=False) if edges else Layout(0, 0, (), ())
     if layers.width > _SCREEN[0] and len(edges) <= _MOST_EDGES_TO_RETRY:
         layers = min(layers, _layers(linked, edges, sideways=True), key=lambda layout: layout.screens)
-    return _with_rows(layers, [name for name in variables if name not in ends])
+    layout = _with_rows(layers, [name for name in nodes if name not in ends])
+    return replace(layout, boxes=tuple(replace(b, measured=b.name not in unmeasured) for b in layout.boxes))
 
 
 def _box_width(name: str) -> float:

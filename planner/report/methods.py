@@ -52,11 +52,16 @@ def learning_methods(network: Network, measurements: Measurements, panel: Panel)
         f"The network was learned with planner {__version__} by the method {method}.",
         f"The smallest effect of interest was {floor}.",
     ]
+    if network.unmeasured:
+        sentences.append(f"The panel listed {listing(network.unmeasured, 12)} as unmeasured.")
     if panel.readout == "continuous":
         sentences.append(f"The transform setting was “{panel.transform}”.")
     prior = panel.prior
-    known = {"required": prior.required, "forbidden": prior.forbidden, "suspected": prior.network}
-    if given := [count(len(arcs), f"{kind} edge") for kind, arcs in known.items() if arcs]:
+    known = {"required": prior.required, "forbidden": prior.forbidden, "suspected": panel.suspected_edges}
+    given = [count(len(arcs), f"{kind} edge") for kind, arcs in known.items() if arcs]
+    if aims := len(prior.network) - len(panel.suspected_edges):
+        given.append(count(aims, "suspected target"))
+    if given:
         sentences.append(f"Prior knowledge was {listing(given)}.")
     return " ".join(sentences)
 

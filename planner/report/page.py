@@ -20,7 +20,7 @@ from planner.records.finding import Finding
 from planner.records.measurements import Measurements
 from planner.records.network import Network
 from planner.records.panel import Panel
-from planner.records.wording import count
+from planner.records.wording import count, count_nodes
 from planner.report import palette, summary
 from planner.report.explorer import explorer
 from planner.report.export import inline_svg
@@ -112,6 +112,7 @@ def _environment() -> Environment:
         "colours": {name.lower(): value for name, value in vars(palette).items() if name.isupper()},
         "condition_name": condition_name,
         "count": count,
+        "count_nodes": count_nodes,
         "edge_name": edge_name,
         "summary": summary,
     }

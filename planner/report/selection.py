@@ -38,7 +38,7 @@ def select_edges(network: Network) -> Selection:
     present = sorted((edge for edge in network.edges if edge.status == "present"), key=_best_first)
     undecided = undecided_edges(network)
     supported = [edge for edge in undecided if edge.confidence >= LEAST_SUPPORT]
-    room = max(0, min(max(_FEW_UNDECIDED, len(network.variables)), MOST_EDGES - len(present)))
+    room = max(0, min(max(_FEW_UNDECIDED, len(network.nodes)), MOST_EDGES - len(present)))
     if len(supported) > room:
         # Drawing some of a tie would suggest a preference that the data do not have.
         supported = [edge for edge in supported if edge.confidence > supported[room].confidence]

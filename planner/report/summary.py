@@ -22,7 +22,7 @@ def settled(network: Network) -> str:
         found.append(f"{count(unoriented, 'link')} without a direction")
     if hidden := len(network.select("confounded")):
         found.append(count(hidden, "hidden common cause"))
-    pairs = len(network.variables) * (len(network.variables) - 1)
+    pairs = len(network.nodes) * (len(network.nodes) - 1)
     share = "all" if absent == pairs else f"{absent:,} of the"
     ruled_out = f"{share} {count(pairs, 'possible edge')} {'is' if absent == 1 else 'are'} ruled out"
     opening = f"The data show {listing(found)}" if found else "The data show no edge"
@@ -43,6 +43,12 @@ def still_open(network: Network) -> str:
         return "Every possible edge has a verdict."
     sentence = "; ".join(parts)
     return f"{'T' + sentence[1:] if unoriented else sentence}."
+
+
+def open_routes(network: Network) -> str:
+    """The first, and how many more."""
+    first, *others = network.open_routes
+    return f"{first}, and {count(len(others), 'more response')} without a route." if others else f"{first}."
 
 
 def run_next(campaign: Campaign) -> str:
@@ -109,6 +115,11 @@ def about_edge(edge: Edge, panel: Panel) -> list[str]:
         )
     if (edge.source, edge.target) in panel.prior.required and edge.kind == "directed":
         lines.append("The panel requires this edge.")
+    if unseen := [name for name in (edge.source, edge.target) if name in panel.unmeasured]:
+        lines.append(
+            f"{listing(unseen)} {'is' if len(unseen) == 1 else 'are'} unmeasured, so there are no readings "
+            "to chart: the edge is inferred from the reagents and the variables around it."
+        )
     if edge.could_be_confounded:
         lines.append("A hidden common cause would explain the data as well.")
     return lines

@@ -52,3 +52,9 @@ def test_a_panel_for_another_graph_is_refused(breakers):
 
 def test_two_spellings_of_a_name_are_pointed_out(breakers):
     assert "'Raf' and 'RAF'" in breakers("Raf 1 Mek\nMek 1 RAF\n").stderr
+
+
+def test_an_unmeasured_target_may_be_the_breaker(breakers):
+    panel = "variables: [Akt]\nunmeasured: [PI3K]\nreagents: {LY: {target: PI3K, effect: activity, cost: 2}}"
+    found = json.loads(breakers("IGF 1 pi3k\npi3k 1 AKT\nAKT -1 pi3k\n", "--json", panel=panel).stdout)
+    assert (found["breakers"], found["reagents"], found["cost"]) == (["PI3K"], ["LY"], 2)

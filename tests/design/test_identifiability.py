@@ -26,3 +26,17 @@ def test_the_settled_edges_and_the_best_purchase_equal_brute_force(edges):
     assert (set(result.settled), set(result.open)) == (proven(), set(digraph.edges) - proven())
     assert len(result.buy.settles if result.buy else ()) == max(map(len, gains.values()))
     assert result.buy is None or set(result.buy.settles) == gains[result.buy.target, result.buy.effect]
+
+
+def test_unmeasured_nodes_are_read_as_paths_and_hidden_causes():
+    reagents = {
+        "si-a": {"target": "a", "effect": "abundance"},
+        "anti-U": {"target": "U", "effect": "activity"},
+    }
+    panel = planner.Panel(variables=list("abc"), unmeasured=["U"], reagents=reagents)
+    chain = settleable(nx.DiGraph([("anti-U", "U"), ("a", "U"), ("U", "b")]), panel)
+    assert (chain.settled, chain.open) == ((("a", "b"),), ())
+    # With b <-> c, holding b no longer parts a from c, so a -> c cannot be told from a -> b -> c.
+    plain = settleable(nx.DiGraph([("a", "b"), ("b", "c")]), panel)
+    forked = settleable(nx.DiGraph([("a", "b"), ("b", "c"), ("U", "b"), ("U", "c")]), panel)
+    assert ("b", "c") in plain.settled and ("b", "c") in forked.open

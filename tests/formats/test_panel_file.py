@@ -82,3 +82,30 @@ def test_the_template_loads_as_it_is_and_with_every_option_on(tmp_path):
     panel = read_panel(path)
     assert "Go6976@10" in panel.reagents
     assert panel.design.focus == (("Erk", "Raf"),)
+
+
+@pytest.mark.parametrize("unmeasured", ["Na+", "Na+; PI3K"])
+def test_a_workbook_lists_unmeasured_nodes_in_its_settings(tmp_path, unmeasured):
+    sheets = SHEETS | {
+        "reagents": [*SHEETS["reagents"], ["ouabain", "Na+", "abundance"]],
+        "settings": [*SHEETS["settings"], ["unmeasured", unmeasured]],
+    }
+    panel = read_panel(workbook(tmp_path / "panel.xlsx", sheets))
+    assert panel.unmeasured == tuple(unmeasured.split("; "))
+    assert panel.reagents["ouabain"].targets == ("Na+",)
+
+
+def test_a_published_prior_network_names_unmeasured_nodes_and_ligands(public_data, tmp_path):
+    (tmp_path / "network.tab").symlink_to(public_data.resolve() / "perturbation" / "ht29" / "network.tab")
+    text = """
+variables: [AKT, ERK, GSK3AB, IGFR, IKBA, IRS1, MEK, P70S6K]
+reagents: {TGFA: {effect: mechanism}, IGF: {effect: mechanism}, MEK: {target: MEK, effect: activity}}
+prior: {network: network.tab}
+"""
+    (tmp_path / "panel.yaml").write_text(text)
+    with pytest.raises(InputError, match=r"'EGFR' is not .* `unmeasured`. The same goes for RAF and PI3K"):
+        read_panel(tmp_path / "panel.yaml")
+    (tmp_path / "panel.yaml").write_text(text + "unmeasured: [EGFR, RAF, PI3K]")
+    panel = read_panel(tmp_path / "panel.yaml")
+    assert (len(panel.prior.network), len(panel.suspected_edges)) == (18, 16)
+    assert [panel.suspected_targets(name) for name in panel.reagents] == [("EGFR",), ("IGFR",), ()]

@@ -38,6 +38,16 @@ def test_names_stay_text(load, encoding):
         ),
         ("  X: {target: Mekk, effect: activity}", "line 5, reagents.X.target: 'Mekk' is not a variable"),
         ("  X: {effect: abundance}", "line 5, reagents.X: it needs a target"),
+        ("  X: {effect: activity}", "or a node listed under `unmeasured`"),
+        ("  X: {target: PI3K, effect: activity}", "If it has no reading, list it under `unmeasured`."),
+        ("  X: {target: PI3k, effect: activity}\nunmeasured: PI3K", "Did you mean 'PI3K'?"),
+        ("unmeasured: [PI3K, Mek]", "line 5, unmeasured: 'Mek' is also under `variables`"),
+        ("unmeasured: [PI3K, PI3K]", "line 5, unmeasured: 'PI3K' is listed twice"),
+        ("unmeasured: [MEK1]\nspellings: {Mek: MEK1}", "'MEK1' already stands for 'Mek'"),
+        ("design: {focus: [PI3K]}", "list it under `unmeasured`"),
+        ("prior: {required: [PMA -> Raf]}", "prior.required: 'PMA' is not a variable"),
+        ("prior: {network: [Raf -> PMA]}", "prior.network: 'PMA' is not a variable"),
+        ("prior: {network: [a -> b, b -> c]}", "under `unmeasured`. The same goes for b and c."),
         ("  X: {target: Raf}", "line 5, reagents.X.effect: it is missing"),
         (
             "  X: {target: Raf, effect: kill}",
@@ -118,3 +128,43 @@ def test_columns_prefer_exact_then_compensated():
     assert panel.columns(headings) == {"A": "A", "Erk": "Comp-Ax488-A :: p-ERK", "PIP2": "pip2"}
     with pytest.raises(InputError, match="could both be 'Erk'"):
         panel.columns(["Erk", "p-ERK"])
+
+
+PARTLY_MEASURED = """\
+  LY: {target: PI3K, effect: activity, dose: [1], cost: 2}
+  dual: {target: [Mek, PI3K], effect: abundance}
+  EGF: {effect: mechanism, dose: [1, 10]}
+  PI3K: {target: PI3K, effect: activity}
+unmeasured: [PI3K]
+assay: {stimulus: serum}
+design: {focus: [PI3K, Raf, PI3K -> Mek, Raf -> Mek]}
+prior:
+  required: [Raf -> PI3K, Raf -> Mek]
+  forbidden: [PI3K -> Raf]
+  network: [EGF -> PI3K, EGF -> Raf, EGF@10 -> NO, serum -> Raf, PI3K -> Mek, Mek -> NO]
+"""
+
+
+def test_a_prior_edge_from_a_reagent_is_a_suspected_target(load):
+    panel = load(BASE + PARTLY_MEASURED)
+    assert panel.suspected_edges == (("PI3K", "Mek"), ("Mek", "NO"))
+    assert panel.suspected_targets("EGF@1") == ("PI3K", "Raf")
+    assert panel.suspected_targets("EGF@10") == ("PI3K", "Raf", "NO")
+    assert panel.suspected_targets("PI3K") == panel.suspected_targets("PMA") == ()
+    assert Panel.model_validate_json(panel.model_dump_json()) == panel
+
+
+def test_the_measured_view_is_a_valid_panel_without_unmeasured_nodes(load):
+    panel = load(BASE + PARTLY_MEASURED)
+    view = panel.measured_view()
+    assert view.nodes == panel.variables
+    assert {name: r.targets for name, r in view.reagents.items() if r.effect != "mechanism"} == {
+        "U0126": ("Mek",),
+        "PMA": ("Raf",),
+    }
+    assert (view.reagents["dual"].targets, view.reagents["LY@1"].cost) == ((), 2)
+    assert (view.prior.required, view.prior.forbidden) == ((("Raf", "Mek"),), ())
+    assert view.prior.network == (("EGF", "Raf"), ("EGF@10", "NO"), ("serum", "Raf"), ("Mek", "NO"))
+    assert view.design.focus == ("Raf", ("Raf", "Mek"))
+    assert Panel.model_validate_json(view.model_dump_json()) == view
+    assert view.measured_view() is view

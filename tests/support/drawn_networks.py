@@ -1,10 +1,13 @@
 """Networks written by hand or drawn at random, with every kind of edge that a picture has to show."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from planner.records.network import Edge, Network
+from planner.records.measurements import Measurements, Well
+from planner.records.network import Edge, Network, OpenRoute
+from planner.records.panel import Panel
 
 AWKWARD_NAMES = ("<script>", 'a"b', "NF-κB", "$x$", "</script><b>", "R&D's \\N")
 
@@ -65,3 +68,41 @@ def tangle(size, seed=0, degree=1.8):
         undecided = Edge(a, b, "directed", "unknown", rng.uniform(0.2, 0.8), sign)
         edges.append(undecided if rng.random() < 0.15 else present(a, b, sign))
     return Network.from_edges(names, edges, "joint")
+
+
+def partly_measured():
+    """Raf lies on the loop, PI3K and mTOR off it, and FGFR has no edge; none of the four has a reading."""
+    seen = [present("Mek", "Erk"), present("Akt", "GSK3β", -1)]
+    arcs = [("EGFR", "Raf", 1), ("Raf", "Mek", 1), ("Erk", "Raf", -1), ("EGFR", "PI3K", 1)]
+    arcs += [("PI3K", "Akt", 1), ("Akt", "mTOR", 1), ("mTOR", "S6K", 1)]
+    unseen = [Edge(a, b, "directed", "present", 0.97, sign) for a, b, sign in arcs]
+    unseen += [Edge("S6K", "PI3K", "directed", "unknown", 0.4, -1)]
+    network = Network.from_edges(
+        ["EGFR", "Mek", "Erk", "Akt", "GSK3β", "S6K"],
+        seen + unseen,
+        "joint",
+        rest="absent",
+        unmeasured=["Raf", "PI3K", "mTOR", "FGFR"],
+    )
+    return replace(network, open_routes=(OpenRoute("LY", "Erk", -1), OpenRoute("<b>EGF", "S6K")))
+
+
+def partly_measured_wells():
+    """A panel for `partly_measured`, and noise in three bulk wells of each reagent."""
+    network, rng = partly_measured(), np.random.default_rng(0)
+    reagents = {"Rafi": {"target": "Raf", "effect": "activity"}, "<b>EGF": {"effect": "mechanism"}}
+    reagents |= {"LY": {"target": "PI3K", "effect": "activity"}}
+    reagents |= {"U0126": {"target": "Mek", "effect": "activity", "cost": 2}}
+    panel = Panel(
+        variables=network.variables,
+        unmeasured=network.unmeasured,
+        reagents=reagents,
+        assay={"cells_per_well": 1},
+        budget={"wells": 24},
+    )
+    wells = (
+        Well(f"{name} {k}", panel.condition(name), rng.normal(size=(1, 6)))
+        for name in ("control", *reagents)
+        for k in range(3)
+    )
+    return Measurements(panel.variables, tuple(wells)), panel

@@ -71,7 +71,7 @@ function showEdges(edges, heading) {
 
 function showVariable(variable) {
   const edges = data.edges.flatMap((edge, i) => (edge.ends.includes(variable) ? [i] : []));
-  const lines = [edges.length ? "Choose one of its edges." : "No edge of this variable is drawn."];
+  const lines = [edges.length ? "Choose one of its edges." : "None of its edges is drawn."];
   const list = add(describe(openPanel(), { title: data.variables[variable], lines }), "div", "", { class: "loops" });
   edges.forEach((i) => (add(list, "button", data.edges[i].title).onclick = () => showEdges([i])));
   highlight(edges, [variable]);
