@@ -1,0 +1,43 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import planner
+from planner.campaign.existing import read_measurements
+from planner.formats.tables import read_table
+from tests.support.commands import run
+
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs" / "tutorial-mcf10a.md").read_text("utf-8")
+
+
+@pytest.fixture(autouse=True)
+def prepared(public_data, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples" / "mcf10a", tmp_path, dirs_exist_ok=True)
+    shutil.copy(public_data / "perturbation" / "mcf10a" / "wt-luminex.tsv", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    exec(*re.findall(r"^```python\n(.*?)^```", PAGE, re.S | re.M), {})
+
+
+def test_the_panel_describes_every_well_of_the_table():
+    panel = planner.read_panel("panel.yaml")
+    measured = read_measurements("results.csv", panel)
+    wells = {well.sample: well for well in measured.wells}
+    assert (len(wells), len(measured.under(frozenset()))) == (47, 4)
+    assert sum(len(condition) == 2 for condition in measured.conditions) == 14
+    assert set().union(*measured.conditions) == set(panel.reagents)
+    assert wells["wt39"].condition == {"IGF1Ri@3", "mTORi@0.01"}
+    assert wells["wt42"].values[0, panel.variables.index("ERK1")] == 68.5
+
+
+def test_the_tutorial_runs_as_written():
+    said = [run(*shlex.split(line)).out for line in re.findall(r"^planner (.*)", PAGE, re.M)]
+    assert "9 variables and 5 unmeasured nodes" in said[0]
+    assert "Unmeasured: FGFR, IGF1R, PI3K, RAF and mTOR." in said[2]
+    edges = read_table("edges.csv")
+    assert (edges["status"] == "present").any() and "PI3K" in set(edges["source"])
+    assert 0 < len(read_table("mcf10a/batch-1/wells.csv")) <= 48
+    assert "PI3K (unmeasured)" in Path("mcf10a/report.html").read_text("utf-8")
