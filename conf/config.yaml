@@ -17,12 +17,15 @@ replicates: 10
 workers: -1      # joblib processes; -1 is one for each core
 scheduler: null  # the address of a Dask scheduler, to run on its workers instead
 
-hidden: 0        # unmeasured common causes
+hidden: 0        # common causes that the panel does not name
+unmeasured: 0    # nodes of the network without a reading: how many, or their names
 shelf:
   targets: null  # by default the network's own, or drawn at random
   reagent_share: 0.5
   abundance_share: 0.0
   break_every_loop: true
+  doses: null    # such as [1, 10]
+  ligands: 0
 panel: {}        # further sections of the panel, such as +panel.min_effect=0.1
 
 hydra:

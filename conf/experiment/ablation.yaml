@@ -2,7 +2,7 @@
 # What the breakers and their leave-one-outs add to the adaptive strategy.
 defaults:
   - override /network: cascade
-  - override /oracle: linear
+  - override /oracle: flow
 
 name: ablation
 replicates: 50

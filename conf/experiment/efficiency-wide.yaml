@@ -2,7 +2,7 @@
 # The same study with a wide shelf: a reagent for each of 20 variables, up to 2 in a well, 25 cells a well.
 defaults:
   - override /network: hubs
-  - override /oracle: linear
+  - override /oracle: flow
 
 name: efficiency
 replicates: 50

@@ -1,10 +1,10 @@
 # @package _global_
-# Errors against wells for every strategy: 20 variables, 10 reagents, up to 4 in a well, 5 cells a well.
+# Errors against wells for every strategy: 20 variables, 10 reagents, up to 4 in a well.
 # The paper's algorithm needs far more wells to compare; add them to the same study with
 #   planner study experiment=efficiency strategy=itani budget.wells=240,480
 defaults:
   - override /network: cascade
-  - override /oracle: linear
+  - override /oracle: flow
 
 name: efficiency
 replicates: 50

@@ -27,7 +27,9 @@ def forecast(
     ] = None,
     networks: Annotated[int, typer.Option(min=2, help="Simulated labs for each budget.")] = 16,
     strategy: Annotated[str, typer.Option(help="The strategy to forecast.")] = "adaptive",
-    simulator: Annotated[str | None, typer.Option(help="linear, kinetic or discrete.")] = None,
+    simulator: Annotated[
+        str | None, typer.Option(help="enzyme (or its flow, mass or bulk), linear, kinetic or discrete.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     workers: Annotated[int, typer.Option(help="Processes; -1 is one for each core.")] = -1,
     as_json: console.Json = False,

@@ -1,7 +1,7 @@
 """What reagents really do, which may be less, and more, than the panel says."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from planner.errors import InputError
 from planner.records.panel import Effect, Panel
 
 _OFF_TARGET_STRENGTH = 0.5
+_LEAST_LEFT = 0.01
 
 
 @dataclass(frozen=True, order=True)
@@ -20,22 +21,28 @@ class Action:
     sign: int = -1
     strength: float = 1.0
 
+    @property
+    def log_fold(self) -> float:
+        """In kinetics a reagent leaves 1 - strength of what it acts on; `up` multiplies by the inverse."""
+        return -self.sign * float(np.log(max(1 - self.strength, _LEAST_LEFT)))
+
 
 Actions = tuple[Action, ...]
 
 
 def draw_actions(
     panel: Panel,
-    variables: Sequence[str],
+    nodes: Sequence[str],
     rng: np.random.Generator,
     inhibition: float | Sequence[float],
     off_targets: float,
+    receptors: Collection[int] = (),
 ) -> dict[str, Actions]:
     """The actions of each reagent.
 
     `inhibition` is the strength of every reagent, or the range that each one's is drawn from. With
     probability `off_targets` a reagent also acts, at half strength, on a variable that the panel does not
-    name. A reagent without stated targets gets one at random.
+    name. A reagent without stated targets gets one at random, from `receptors` if there are any.
     """
     limits = np.atleast_1d(inhibition)
     if not all(0 <= share <= 1 for share in (*limits, off_targets)):
@@ -44,11 +51,30 @@ def draw_actions(
     for name, reagent in sorted(panel.reagents.items()):
         strength = float(rng.uniform(limits.min(), limits.max()))
         sign = 1 if reagent.direction == "up" else -1
-        shuffled = rng.permutation(len(variables)).tolist()
-        targets = [variables.index(target) for target in reagent.targets] or shuffled[:1]
+        shuffled = rng.permutation(len(nodes)).tolist()
+        unstated = next((k for k in shuffled if k in receptors), shuffled[0])
+        targets = [nodes.index(target) for target in reagent.targets] or [unstated]
         others = [k for k in shuffled if k not in targets][: int(rng.random() < off_targets)]
         actions[name] = (
             *(Action(k, reagent.effect, sign, strength) for k in targets),
             *(Action(k, reagent.effect, sign, strength * _OFF_TARGET_STRENGTH) for k in others),
         )
     return actions
+
+
+def titrated(actions: dict[str, Actions], panel: Panel) -> dict[str, Actions]:
+    """A compound's highest dose keeps its actions, and the others follow its binding curve.
+
+    That curve is strength = dose / (dose + IC50), so a complete reagent is complete at any dose.
+    """
+    dosed = [(r.dose, name, r.compound) for name, r in panel.reagents.items() if r.compound and r.dose]
+    highest = {compound: (dose, name) for dose, name, compound in sorted(dosed)}
+    diluted = dict(actions)
+    for dose, name, compound in dosed:
+        top_dose, top = highest[compound]
+        share = dose / top_dose
+        diluted[name] = tuple(
+            replace(a, strength=share * a.strength / (share * a.strength + (1 - a.strength)))
+            for a in actions[top]
+        )
+    return diluted

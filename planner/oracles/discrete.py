@@ -26,7 +26,7 @@ _MECHANISM_SHARE = 0.5
 
 @dataclass
 class DiscreteSystem:
-    """`kernels` has one for each of `variables`, then for each hidden node.
+    """`kernels` has one for each of `variables`, then of `unmeasured`, then for each hidden cause.
 
     A reagent pins its target to the state in `pinned`, or else to the lowest (down) or highest (up).
     """
@@ -35,6 +35,7 @@ class DiscreteSystem:
     kernels: Sequence[Kernel]
     scheme: Scheme = "sweep"
     pinned: Mapping[int, int] = field(default_factory=dict)
+    unmeasured: tuple[str, ...] = ()
     _plans: dict[tuple[Actions, bool], list[Kernel | Chain]] = field(default_factory=dict, init=False)
     _loops: dict[tuple[tuple[int, ...], Actions], Kernel] = field(default_factory=dict, init=False)
 
@@ -112,7 +113,8 @@ class DiscreteSystem:
         in_turn = self.scheme == "sweep"
         if not exact and self.states ** len(inputs + members) > _TABULATED_ENTRIES:
             return Chain(loop, in_turn)
-        name = f"The loop through {', '.join(self.variables[node] for node in members)}"
+        names = self.variables + self.unmeasured
+        name = f"The loop through {', '.join(names[node] for node in members)}"
         check_table(self.states, len(inputs + members), name)
         tables = [kernel.over(inputs + members) for kernel in loop]
         try:

@@ -27,7 +27,6 @@ CURVES: dict[str, Callable[[Floats], Floats]] = {
     "threshold": lambda x: (np.logaddexp(0, 3 * x) - np.log(2)) / 3,
     "power": lambda x: x,
 }
-_LEAST_LEFT = 0.01
 _TOLERANCE = 1e-6
 _LOG_RANGE = 50.0
 
@@ -65,7 +64,7 @@ class KineticSystem:
         basal, activity = noise * self.noise_sd[:, None], np.zeros(len(self.weights))
         for action in actions:
             moved = activity if action.effect == "activity" else basal
-            moved[action.target] -= action.sign * np.log(max(1 - action.strength, _LEAST_LEFT))
+            moved[action.target] += action.log_fold
         return self._steady_state(basal, activity)[: len(self.gain)].T
 
     def read(self, values: Floats, drift: Floats, rng: np.random.Generator) -> Floats:

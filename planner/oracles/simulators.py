@@ -1,34 +1,75 @@
 """The built-in simulated labs, with mechanisms drawn at random for a given truth and panel."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from inspect import signature
 from typing import Any, get_args
 
 import numpy as np
 
 from planner.errors import InputError, suggest
-from planner.oracles.actions import draw_actions
+from planner.oracles.actions import draw_actions, titrated
 from planner.oracles.discrete import DiscreteSystem
+from planner.oracles.enzymes import Pathway
 from planner.oracles.equilibrium import Scheme
 from planner.oracles.exact import ExactLab
+from planner.oracles.instruments.instrument import INSTRUMENTS, InstrumentedPathway, instrument_for
 from planner.oracles.kernels import Kernel, check_table
 from planner.oracles.kinetic import KineticSystem
 from planner.oracles.lab import SimulatedLab, System
 from planner.oracles.linear import LinearSystem
+from planner.oracles.options import Range, checked, checked_range
 from planner.oracles.oracle import Oracle
 from planner.oracles.truth import Truth
 from planner.records.panel import Panel
 
-_SYSTEM_STREAM, _REAGENT_STREAM = 103, 104
+_SYSTEM_STREAM, _REAGENT_STREAM, _INSTRUMENT_STREAM = 103, 104, 109
 _MOST_STATES = 100
+_REAL_BENCH: dict[str, Any] = {"inhibition": (0.75, 0.95), "well_sd": 0.06, "batch_sd": 0.15}
+# An enzyme edge is as steep as its weight at one point only, so its loops need less damping.
+_ENZYME_LOOP_GAIN = 0.98
+
+
+def enzyme_lab(
+    truth: Truth,
+    panel: Panel,
+    seed: int = 0,
+    instrument: str | None = None,
+    *,
+    strength: Range = (0.9, 1.4),
+    and_share: float = 0.6,
+    culture_sd: float = 0.05,
+    **options: Any,
+) -> SimulatedLab:
+    """Modification cycles, read by `flow`, `mass` or `bulk`: by default bulk for 1 cell a well, else flow.
+
+    Reagents are partial and follow their doses, and wells and days drift. `options` go to the instrument
+    or to `simulated_lab`. A seed gives the same pathway and reagents under every instrument.
+    """
+    truth, rng = truth.seen_by(panel), np.random.default_rng([seed, _SYSTEM_STREAM])
+    name = instrument_for(_cells_per_well(panel), instrument)
+    own, common = _option_names(INSTRUMENTS[name]), _option_names(simulated_lab)
+    known = [*_option_names(enzyme_lab), *own, *common]
+    for key in sorted(options.keys() - set(known)):
+        raise InputError(f"The {name} lab has no option {key!r}. {suggest(key, known)}")
+
+    weights = truth.draw_weights(rng, checked_range("strength", strength, most=5), _ENZYME_LOOP_GAIN)
+    pathway = Pathway.draw(weights, rng, checked("and_share", and_share), checked("culture_sd", culture_sd))
+    measured, settings = len(truth.variables), {key: options.pop(key) for key in own if key in options}
+    reader = INSTRUMENTS[name](measured, np.random.default_rng([seed, _INSTRUMENT_STREAM]), **settings)
+    usual: dict[str, Any] = {"inhibition": (0.8, 0.97), "titrate": True, "receptors": truth.most_upstream()}
+    return simulated_lab(
+        InstrumentedPathway(pathway, reader, measured), truth, panel, seed, **(_REAL_BENCH | usual | options)
+    )
 
 
 def linear_lab(
     truth: Truth, panel: Panel, seed: int = 0, *, strength: tuple[float, float] = (0.35, 0.9), **nuisance: Any
 ) -> SimulatedLab:
     """Gaussian linear feedback. Edge weights lie in `strength`; `nuisance` goes to `simulated_lab`."""
-    rng = np.random.default_rng([seed, _SYSTEM_STREAM])
+    truth, rng = truth.seen_by(panel), np.random.default_rng([seed, _SYSTEM_STREAM])
     weights = truth.draw_weights(rng, strength)
-    system = LinearSystem(weights, rng.uniform(0.75, 1.25, len(weights)), len(truth.graph))
+    system = LinearSystem(weights, rng.uniform(0.75, 1.25, len(weights)), len(truth.variables))
     return simulated_lab(system, truth, panel, seed, **nuisance)
 
 
@@ -43,12 +84,12 @@ def kinetic_lab(
     **nuisance: Any,
 ) -> SimulatedLab:
     """Raw intensities from nonlinear kinetics; by default reagents are partial, and wells and days drift."""
-    rng = np.random.default_rng([seed, _SYSTEM_STREAM])
+    truth, rng = truth.seen_by(panel), np.random.default_rng([seed, _SYSTEM_STREAM])
     weights = truth.draw_weights(rng, strength)
     noise_sd, midpoint = rng.uniform(0.3, 0.6, len(weights)), rng.uniform(-0.2, 0.2, len(weights))
-    system = KineticSystem(weights, noise_sd, midpoint, rng.lognormal(5, 1, len(truth.graph)), curve, tails)
-    usual: dict[str, Any] = {"inhibition": (0.75, 0.95), "well_sd": 0.06, "batch_sd": 0.15}
-    return simulated_lab(system, truth, panel, seed, **(usual | nuisance))
+    gain = rng.lognormal(5, 1, len(truth.variables))
+    system = KineticSystem(weights, noise_sd, midpoint, gain, curve, tails)
+    return simulated_lab(system, truth, panel, seed, **(_REAL_BENCH | nuisance))
 
 
 def discrete_lab(
@@ -72,7 +113,8 @@ def discrete_lab(
         raise InputError(f"There is no scheme {scheme!r}. {suggest(scheme, get_args(Scheme))}")
     if not 2 <= states <= _MOST_STATES:
         raise InputError(f"`states` must be from 2 to {_MOST_STATES}, not {states}.")
-    by_name = dict.fromkeys(truth.variables, pinned) if isinstance(pinned, int) else pinned or {}
+    truth = truth.seen_by(panel)
+    by_name = dict.fromkeys(truth.nodes, pinned) if isinstance(pinned, int) else pinned or {}
     if not all(name in truth.graph and 0 <= state < states for name, state in by_name.items()):
         raise InputError(f"`pinned` must give variables of the network a state from 0 to {states - 1}.")
     rng = np.random.default_rng([seed, _SYSTEM_STREAM])
@@ -82,8 +124,8 @@ def discrete_lab(
         check_table(states, len(parents) + 1, f"A variable with {len(parents)} parents")
         rows = rng.dirichlet([concentration] * states, (states,) * len(parents))
         kernels.append(Kernel((node,), parents, rows))
-    by_place = {truth.variables.index(name): state for name, state in by_name.items()}
-    system = DiscreteSystem(truth.variables, kernels, scheme, by_place)
+    by_place = {truth.nodes.index(name): state for name, state in by_name.items()}
+    system = DiscreteSystem(truth.variables, kernels, scheme, by_place, truth.unmeasured)
     lab = simulated_lab(system, truth, panel, seed, **nuisance)
     if exact and (lab.well_sd or lab.batch_sd):
         raise InputError("Exact distributions have no drift: leave `well_sd` and `batch_sd` at 0.")
@@ -98,28 +140,43 @@ def simulated_lab(
     *,
     inhibition: float | Sequence[float] = 1.0,
     off_targets: float = 0.0,
+    titrate: bool = False,
+    receptors: Collection[str] = (),
     well_sd: float = 0.0,
     batch_sd: float = 0.0,
     workers: int = 1,
 ) -> SimulatedLab:
-    """A lab around any system, with the panel's reagents and cells per well."""
-    if set(panel.variables) != set(truth.variables):
-        odd = sorted(set(panel.variables) ^ set(truth.variables))
-        raise InputError(
-            f"The panel and the true network must have the same variables; {odd[0]!r} is in one."
-        )
+    """A lab around any system, with the panel's reagents and cells per well.
+
+    With `titrate`, lower doses are weaker. A reagent without stated targets acts on one of `receptors`.
+    """
+    truth, cells = truth.seen_by(panel), _cells_per_well(panel)
+    nodes, rng = truth.nodes, np.random.default_rng([seed, _REAGENT_STREAM])
+    for name in sorted(set(receptors) - set(nodes)):
+        raise InputError(f"The receptor {name!r} is not in the true network. {suggest(name, nodes)}")
+    actions = draw_actions(panel, nodes, rng, inhibition, off_targets, list(map(nodes.index, receptors)))
+    if titrate:
+        actions = titrated(actions, panel)
+    drift = checked("well_sd", well_sd, most=10), checked("batch_sd", batch_sd, most=10)
+    return SimulatedLab(system, truth.variables, actions, cells, seed, *drift, workers)
+
+
+def _cells_per_well(panel: Panel) -> int:
     if panel.assay is None or panel.assay.cells_per_well is None:
         raise InputError("A simulation needs `assay.cells_per_well` in the panel; give 1 for bulk readings.")
-    rng = np.random.default_rng([seed, _REAGENT_STREAM])
-    actions = draw_actions(panel, truth.variables, rng, inhibition, off_targets)
-    cells = panel.assay.cells_per_well
-    return SimulatedLab(system, truth.variables, actions, cells, seed, well_sd, batch_sd, workers)
+    return panel.assay.cells_per_well
+
+
+def _option_names(function: Callable[..., object]) -> list[str]:
+    return [name for name, p in signature(function).parameters.items() if p.kind is p.KEYWORD_ONLY]
 
 
 SIMULATORS: dict[str, Callable[..., Oracle]] = {
     "discrete": discrete_lab,
     "linear": linear_lab,
     "kinetic": kinetic_lab,
+    "enzyme": enzyme_lab,
+    **{name: partial(enzyme_lab, instrument=name) for name in INSTRUMENTS},
 }
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import networkx as nx
 import numpy as np
 
 from planner.arrays import Floats
-from planner.errors import InputError
+from planner.errors import InputError, suggest
+from planner.records.panel import Panel
 
 _MOST_LOOP_GAIN = 0.8
 _INHIBITING_SHARE = 1 / 3
@@ -17,10 +19,21 @@ _INHIBITING_SHARE = 1 / 3
 
 @dataclass(frozen=True)
 class Truth:
-    """A graph without self-loops, and the pairs of variables that share an unmeasured cause."""
+    """A graph without self-loops.
+
+    `confounded` pairs share a hidden cause outside the graph; `unmeasured` nodes are in it, without readings.
+    """
 
     graph: nx.DiGraph
     confounded: tuple[tuple[str, str], ...] = ()
+    unmeasured: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in self.unmeasured:
+            if name not in self.graph:
+                raise InputError(
+                    f"The unmeasured node {name!r} is not in the true network. {suggest(name, self.graph)}"
+                )
 
     @classmethod
     def with_hidden_causes(cls, graph: nx.DiGraph, hidden: int, rng: np.random.Generator) -> Truth:
@@ -30,32 +43,60 @@ class Truth:
             raise InputError(f"This network has room for 0 to {len(apart)} hidden causes, not {hidden}.")
         return cls(graph, tuple(apart[k] for k in rng.permutation(len(apart))[:hidden]))
 
+    def without_readings(self, names: Iterable[str]) -> Truth:
+        """The same network, with `names` unmeasured as well."""
+        return replace(self, unmeasured=tuple(dict.fromkeys((*self.unmeasured, *names))))
+
+    def seen_by(self, panel: Panel) -> Truth:
+        """The same network, with the panel's unmeasured nodes. It may have more than the panel knows of."""
+        truth = self.without_readings(panel.unmeasured)
+        if odd := sorted(set(panel.variables) ^ set(truth.variables)):
+            raise InputError(
+                f"The panel and the true network must have the same variables; {odd[0]!r} is in one. "
+                "List a node that has no reading under `unmeasured`."
+            )
+        return truth
+
     @property
     def variables(self) -> tuple[str, ...]:
-        return tuple(self.graph)
+        return tuple(name for name in self.graph if name not in self.unmeasured)
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The variables, then the unmeasured nodes."""
+        return (*self.variables, *self.unmeasured)
+
+    def most_upstream(self) -> list[str]:
+        """The nodes that have children, and that nothing drives from outside a loop of their own."""
+        blocks = nx.condensation(self.graph)
+        block_of = blocks.graph["mapping"]
+        return [name for name in self.nodes if self.graph[name] and not blocks.in_degree(block_of[name])]
 
     def links(self) -> Floats:
-        """The adjacency matrix [parent, child] of the variables, followed by the hidden causes."""
-        links = np.pad(nx.to_numpy_array(self.graph, weight=None), (0, len(self.confounded)))
-        for cause, pair in enumerate(self.confounded, start=len(self.graph)):
-            links[cause, [self.variables.index(name) for name in pair]] = 1
+        """The adjacency matrix [parent, child] of the nodes, followed by the hidden causes."""
+        nodes = self.nodes
+        links = np.pad(nx.to_numpy_array(self.graph, nodes, weight=None), (0, len(self.confounded)))
+        for cause, pair in enumerate(self.confounded, start=len(nodes)):
+            links[cause, [nodes.index(name) for name in pair]] = 1
         return np.asarray(links, dtype=float)
 
-    def draw_weights(self, rng: np.random.Generator, strength: tuple[float, float]) -> Floats:
+    def draw_weights(
+        self, rng: np.random.Generator, strength: tuple[float, float], loop_gain: float = _MOST_LOOP_GAIN
+    ) -> Floats:
         """Signed weights on `links`, keeping the `sign` that an edge states.
 
-        Loops are damped until their absolute weights have a spectral radius below 1. That still holds
-        after edges are cut or weakened, so every condition has one steady state.
+        Loops are damped until their absolute weights have a spectral radius of at most `loop_gain`. That
+        still holds after edges are cut or weakened, so every condition has one steady state.
         """
-        links = self.links()
+        links, nodes = self.links(), self.nodes
         signs = np.where(rng.random(links.shape) < _INHIBITING_SHARE, -1.0, 1.0)
         for source, target, sign in self.graph.edges(data="sign"):
             if sign in (1, -1):
-                signs[self.variables.index(source), self.variables.index(target)] = sign
+                signs[nodes.index(source), nodes.index(target)] = sign
         sizes = links * rng.uniform(*strength, links.shape)
         for members in ordered_components(links):
             loop = np.ix_(members, members)
-            sizes[loop] /= max(1.0, np.abs(np.linalg.eigvals(sizes[loop])).max() / _MOST_LOOP_GAIN)
+            sizes[loop] /= max(1.0, np.abs(np.linalg.eigvals(sizes[loop])).max() / loop_gain)
         return signs * sizes
 
 

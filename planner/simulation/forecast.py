@@ -19,6 +19,7 @@ from joblib import Parallel, delayed
 from planner.campaign.amendments import check_panel
 from planner.design.strategy import Strategy
 from planner.errors import InputError
+from planner.oracles.instruments.instrument import instrument_for
 from planner.oracles.networks import cascade
 from planner.oracles.simulators import simulator_named
 from planner.oracles.truth import Truth
@@ -32,12 +33,14 @@ if TYPE_CHECKING:
     from planner.design.identifiability import Settleable
 
 _BUDGET_MULTIPLES = (0.5, 1, 2)
-_CYTOMETRY_CELLS = 500
 _NETWORK_STREAM = 108
 _ASSUMPTIONS = {
     "discrete": "three states with random tables, and complete reagents",
     "linear": "linear responses, complete reagents and no drift between wells",
     "kinetic": "saturating responses, partial reagents, and drift between wells and days",
+    "flow": "enzyme kinetics, partial reagents, and a flow cytometer that drifts between wells and days",
+    "mass": "enzyme kinetics, partial reagents, and a mass cytometer that drifts between wells and days",
+    "bulk": "enzyme kinetics, partial reagents, and noisy readings of unequally loaded lysates",
 }
 
 
@@ -64,17 +67,20 @@ def forecast(
 ) -> Forecast:
     """Expected errors and cost for each budget in `wells`: by default half, all and twice the panel's.
 
-    A limit on money scales with the wells. By default a continuous panel meets the `kinetic` simulator if
-    its wells hold as many cells as a cytometer's, else the `linear` one.
+    A limit on money scales with the wells. By default a continuous panel meets the `enzyme` simulator,
+    read in bulk if it has one cell a well and else by a flow cytometer.
     """
     if networks < 2 or min(wells, default=1) < 1 or workers == 0:
         raise InputError("A forecast needs at least 2 networks, 1 well in each budget and 1 worker.")
     check_panel(panel)
     assert panel.budget
-    simulator = simulator or _usual_simulator(panel)
+    simulator = simulator or ("discrete" if panel.readout == "discrete" else "enzyme")
     _world(panel, simulator, seed, panel.budget.wells)
     if (simulator == "discrete") != (panel.readout == "discrete"):
         raise InputError(f"The {simulator} simulator gives no {panel.readout} readout. Choose another.")
+    if simulator == "enzyme":
+        assert panel.assay and panel.assay.cells_per_well
+        simulator = instrument_for(panel.assay.cells_per_well)
 
     budgets = sorted(set(wells) or {max(1, round(panel.budget.wells * m)) for m in _BUDGET_MULTIPLES})
     jobs = [(budget, lab) for budget in budgets for lab in range(seed, seed + networks)]
@@ -95,15 +101,8 @@ def forecast(
     return Forecast(table, tuple(notes), _settleable(panel))
 
 
-def _usual_simulator(panel: Panel) -> str:
-    if panel.readout == "discrete":
-        return "discrete"
-    cells = panel.assay and panel.assay.cells_per_well
-    return "kinetic" if cells and cells >= _CYTOMETRY_CELLS else "linear"
-
-
 def _suspected_graph(panel: Panel, seed: int) -> nx.DiGraph:
-    graph = nx.empty_graph(panel.variables, nx.DiGraph)
+    graph = nx.empty_graph(panel.nodes, nx.DiGraph)
     graph.add_edges_from([*panel.prior.network, *panel.prior.required])
     if not panel.prior.network and len(graph) > 1:
         drawn = cascade(np.random.default_rng([seed, _NETWORK_STREAM]), len(graph))
@@ -115,7 +114,7 @@ def _suspected_graph(panel: Panel, seed: int) -> nx.DiGraph:
 def _world(panel: Panel, simulator: str, seed: int, wells: int) -> World:
     """The campaign gets no hint from the prior network, which here would be the whole answer."""
     assert panel.budget
-    truth = Truth(_suspected_graph(panel, seed))
+    truth = Truth(_suspected_graph(panel, seed), unmeasured=panel.unmeasured)
     money = panel.budget.money and panel.budget.money * wells / panel.budget.wells
     budget = panel.budget.model_copy(update={"wells": wells, "money": money})
     blind = panel.model_copy(

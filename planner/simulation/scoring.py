@@ -2,7 +2,7 @@
 
 Errors are counted by pair of variables: 1 where the pair's present edges are wrong or missing, and 1 for
 each wrong or missed hidden cause. An honest hedge costs a half: a true edge left unoriented, or a hidden
-cause given as an edge that `could_be_confounded`.
+cause given as an edge that `could_be_confounded`. Only measured variables are scored.
 """
 
 from collections.abc import Iterable
@@ -12,7 +12,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from planner.oracles.truth import Truth
-from planner.records.network import Kind, Network
+from planner.records.network import Network
+from planner.simulation.projection import Claims, Facts
 
 
 @dataclass(frozen=True)
@@ -39,35 +40,29 @@ class Score:
 
 
 def score(network: Network, truth: Truth) -> Score:
-    def pairs(kind: Kind) -> set[frozenset[str]]:
-        return {frozenset((edge.source, edge.target)) for edge in network.select(kind)}
-
-    real, hidden = set(truth.graph.edges), set(map(frozenset, truth.confounded))
-    claimed = {(edge.source, edge.target) for edge in network.select()}
-    absent = {(edge.source, edge.target) for edge in network.select(status="absent")}
-    unoriented, confounded = pairs("unoriented"), pairs("confounded")
-    missed = hidden - confounded
-    hedges = {
-        (edge.source, edge.target)
-        for edge in network.select()
-        if edge.could_be_confounded and {edge.source, edge.target} in missed
-    }
+    facts = Facts.of(truth.without_readings(name for name in network.unmeasured if name in truth.graph))
+    claims = Claims.of(network)
+    real, hidden, claimed, absent = facts.edges, facts.hidden, claims.present, claims.absent
+    only_shared = facts.shared - set(map(frozenset, real))
+    unoriented = claims.unoriented | (claims.implied - only_shared)
+    missed, invented = hidden - claims.confounded, claims.confounded - hidden - facts.shared
+    hedges = {arc for arc in claims.doubted if frozenset(arc) in missed or frozenset(arc) in only_shared}
     firm = claimed - hedges
 
-    errors = len(hedges) / 2 + len(missed - set(map(frozenset, hedges))) + len(confounded - hidden)
+    errors = len(hedges) / 2 + len(missed - set(map(frozenset, hedges))) + len(invented)
     errors += len(set(map(frozenset, firm ^ real)) - unoriented)
-    false_claims = len(firm - real) + len(confounded - hidden)
+    false_claims = len(firm - real) + len(invented)
     for a, b in unoriented:
         ways = {(a, b), (b, a)}
         errors += 0.5 if len(ways & real) == 1 and ways.isdisjoint(firm) else 1
         false_claims += ways.isdisjoint(real)
 
     inverted = sum((b, a) in real for a, b in claimed - real)
-    non_edges = len(truth.graph) * (len(truth.graph) - 1) - len(real)
+    non_edges = facts.variables * (facts.variables - 1) - len(real)
     return Score(
         errors=errors,
         true_edges=len(real) + len(hidden),
-        claims=len(claimed) + len(unoriented) + len(confounded),
+        claims=len(claimed) + len(unoriented) + len(claims.confounded),
         false_claims=false_claims,
         denied=len(absent & real) / max(1, len(real)),
         ruled_out=len(absent - real) / max(1, non_edges),

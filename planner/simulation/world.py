@@ -14,7 +14,7 @@ from planner.oracles.simulators import simulator_named
 from planner.oracles.truth import Truth
 from planner.records.panel import Panel
 
-_GRAPH_STREAM, _SHELF_STREAM = 106, 107
+_GRAPH_STREAM, _SHELF_STREAM, _UNMEASURED_STREAM = 106, 107, 110
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,13 @@ def build_world(
     *,
     size: int = 12,
     hidden: int = 0,
+    unmeasured: int | Sequence[str] = 0,
     targets: Sequence[str] | None = None,
     reagent_share: float = 0.5,
     abundance_share: float = 0.0,
     break_every_loop: bool = True,
+    doses: Sequence[float] | None = None,
+    ligands: int = 0,
     readout: str | None = None,
     cells_per_well: int = 25,
     max_reagents_per_well: int = 4,
@@ -48,22 +51,30 @@ def build_world(
     `network` is a family of `size` variables, a graph, or a function that draws one. `oracle` is a
     simulator's name, or a function of the truth, the panel, the seed and `oracle_options`. Reagents are
     for `targets`, or for a random `reagent_share` of the variables: `anti-X` inhibits the activity of X,
-    and `si-X`, an `abundance_share` of them, knocks it down. `panel` replaces sections of the panel.
+    and `si-X`, an `abundance_share` of them, knocks it down; each comes in all `doses`. `ligands` more
+    stimulate a node that the panel does not state. `unmeasured` names the nodes without a reading, or says
+    how many to draw. `panel` replaces sections of the panel.
     """
     rng = np.random.default_rng([seed, _GRAPH_STREAM])
     truth = Truth.with_hidden_causes(_draw_graph(network, size, rng), hidden, rng)
+    unmeasured = (panel or {}).get("unmeasured", unmeasured)
+    truth = truth.without_readings(_draw_unmeasured(truth.graph, unmeasured, seed))
 
     rng = np.random.default_rng([seed, _SHELF_STREAM])
     if targets is None:
         graph = truth.graph
         targets = graph.graph.get("targets") or _draw_targets(graph, reagent_share, break_every_loop, rng)
-    reagents = {}
+    reagents: dict[str, dict[str, Any]] = {}
     for target in map(str, targets):
         prefix, effect = ("si", "abundance") if rng.random() < abundance_share else ("anti", "activity")
-        reagents[f"{prefix}-{target.replace('+', 'p')}"] = {"target": target, "effect": effect}
+        reagents[f"{prefix}-{target.replace('+', 'p')}"] = {"target": target, "effect": effect, "dose": doses}
+    if not isinstance(ligands, int) or ligands < 0:
+        raise InputError(f"`ligands` must be a whole number of at least 0, not {ligands!r}.")
+    reagents |= {f"ligand-{k + 1}": {"effect": "mechanism", "direction": "up"} for k in range(ligands)}
     sections = {
         "readout": readout or ("discrete" if oracle == "discrete" else "continuous"),
         "variables": truth.variables,
+        "unmeasured": truth.unmeasured,
         "reagents": reagents,
         "assay": {"cells_per_well": cells_per_well, "max_reagents_per_well": max_reagents_per_well},
         "budget": {"wells": wells, "batches": batches},
@@ -79,6 +90,18 @@ def _draw_graph(network: Any, size: int, rng: np.random.Generator) -> nx.DiGraph
     if network not in FAMILIES:
         raise InputError(f"There is no network family {network!r}. {suggest(network, FAMILIES)}")
     return FAMILIES[network](rng, size)
+
+
+def _draw_unmeasured(graph: nx.DiGraph, wanted: int | Sequence[str], seed: int) -> list[str]:
+    """Nodes with children come first, since the loss of any other leaves no trace."""
+    if isinstance(wanted, Sequence):
+        return [wanted] if isinstance(wanted, str) else list(map(str, wanted))
+    most = max(0, len(graph) - 2)
+    if not isinstance(wanted, int) or not 0 <= wanted <= most:
+        raise InputError(f"This network has room for 0 to {most} unmeasured nodes, not {wanted!r}.")
+    shuffled = np.random.default_rng([seed, _UNMEASURED_STREAM]).permutation(list(graph)).tolist()
+    chosen = sorted(shuffled, key=lambda name: not graph[name])[:wanted]
+    return [name for name in graph if name in chosen]
 
 
 def _draw_targets(graph: nx.DiGraph, share: float, every_loop: bool, rng: np.random.Generator) -> list[str]:

@@ -41,6 +41,7 @@ class Replicate:
             self._make(oracle | {"_partial_": True}),
             settings["seed"],
             hidden=settings["hidden"],
+            unmeasured=settings.get("unmeasured", 0),
             panel=settings["panel"],
             **assay,
             **settings["shelf"],

@@ -17,7 +17,7 @@ def means(world, condition):
     return world.lab.run(batch_of(world.panel, [condition])).drop(columns="sample").mean()
 
 
-@pytest.mark.parametrize("oracle", ["linear", "kinetic", "discrete"])
+@pytest.mark.parametrize("oracle", ["linear", "kinetic", "enzyme", "discrete"])
 def test_wells_are_the_same_for_any_number_of_workers_and_differ_from_each_other(oracle):
     one, two = (build_world("figure4", oracle, well_sd=0.1, workers=workers) for workers in (1, 2))
     batch = batch_of(one.panel, ["control", "anti-7+anti-8"], 2)

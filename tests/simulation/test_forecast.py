@@ -15,7 +15,7 @@ PANEL = {
 
 
 def test_more_wells_cost_more_and_leave_fewer_errors():
-    table = forecast(Panel.from_mapping(PANEL), [400, 4], networks=3, strategy="singles").table
+    table = forecast(Panel.from_mapping(PANEL), [400, 4], 3, "singles", "linear").table
     assert list(table["budget"]) == [4, 400]
     assert list(table["cost"]) == [9, 900]
     assert table["errors"][1] < table["errors"][0] / 2
@@ -25,6 +25,15 @@ def test_a_budget_that_allows_no_batch_says_which_limit_to_relax():
     result = forecast(Panel.from_mapping(PANEL), [1], networks=2, strategy="singles")
     assert result.table["wells"].item() == result.table["correct"].item() == 0
     assert "budget.wells" in result.notes[-1]
+
+
+@pytest.mark.parametrize(("cells", "instrument"), [(1, "lysates"), (200, "flow cytometer")])
+def test_a_continuous_panel_meets_enzymes_and_its_instrument(cells, instrument):
+    path = {"unmeasured": ["u"], "prior": {"network": ["a -> u", "u -> b"]}}
+    panel = Panel.from_mapping(PANEL | path | {"assay": {"cells_per_well": cells}})
+    result = forecast(panel, [1], networks=2, strategy="singles")
+    assert instrument in result.notes[0]
+    assert result.table["true_edges"].item() == 1
 
 
 @pytest.mark.parametrize(
@@ -45,7 +54,7 @@ def test_the_command_simulates_the_prior_network_and_says_what_can_be_settled(tm
     edges = [["a", "b"], ["b", "c"]]
     (tmp_path / "panel.yaml").write_text(json.dumps(PANEL | {"prior": {"network": edges}}))
     command = ["forecast", "--panel", str(tmp_path / "panel.yaml"), "--strategy", "singles"]
-    command += ["--networks", "2", "--workers", "1"]
+    command += ["--networks", "2", "--workers", "1", "--simulator", "linear"]
     answer = json.loads(CliRunner().invoke(app, [*command, "--json"], catch_exceptions=False).stdout)
     assert [(row["budget"], row["true_edges"]) for row in answer["budgets"]] == [(4, 2), (8, 2), (16, 2)]
     assert sorted(answer["settleable"]["settled"] + answer["settleable"]["open"]) == edges

@@ -1,0 +1,15 @@
+_target_: planner.oracles.simulators.enzyme_lab
+readout: continuous
+cells_per_well: 1
+instrument: bulk
+strength: [0.9, 1.4]
+and_share: 0.6
+culture_sd: 0.05
+inhibition: [0.8, 0.97]
+off_targets: 0.0
+well_sd: 0.06
+batch_sd: 0.15
+noise: [0.05, 0.2]
+background: [0.02, 0.15]
+loading_sd: 0.15
+detection_limit: 0.0

@@ -1,0 +1,16 @@
+_target_: planner.oracles.simulators.enzyme_lab
+readout: continuous
+cells_per_well: 1000
+instrument: mass
+strength: [0.9, 1.4]
+and_share: 0.6
+culture_sd: 0.05
+inhibition: [0.8, 0.97]
+off_targets: 0.0
+well_sd: 0.06
+batch_sd: 0.15
+noise: [0.08, 0.2]
+background: [0.005, 0.03]
+loading_sd: 0.05
+size_sd: 0.25
+ions: [4, 80]

@@ -1,0 +1,1 @@
+"""Instruments: from the levels in cells to the readings in a file."""

@@ -1,0 +1,55 @@
+"""An instrument, chosen by name, in front of a pathway."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from planner.arrays import Floats
+from planner.errors import InputError, suggest
+from planner.oracles.actions import Actions
+from planner.oracles.enzymes import Pathway
+from planner.oracles.instruments.bulk import bulk
+from planner.oracles.instruments.flow import flow
+from planner.oracles.instruments.mass import mass
+
+
+class Instrument(Protocol):
+    @property
+    def cells_per_row(self) -> int: ...
+
+    def read(self, levels: Floats, drift: Floats, rng: np.random.Generator) -> Floats:
+        """The rows of one well, from the levels in its cells; `drift` is each channel's, in logs."""
+
+
+INSTRUMENTS: dict[str, Callable[..., Instrument]] = {"flow": flow, "mass": mass, "bulk": bulk}
+
+
+def instrument_for(cells_per_well: int, name: str | None = None) -> str:
+    """`name` if it suits such wells, and by default the usual instrument for them."""
+    if name is None:
+        return "bulk" if cells_per_well == 1 else "flow"
+    if name not in INSTRUMENTS:
+        raise InputError(f"There is no instrument {name!r}. {suggest(name, INSTRUMENTS)}")
+    if (name == "bulk") != (cells_per_well == 1):
+        raise InputError(
+            f"The {name} instrument does not suit a `cells_per_well` of {cells_per_well}. "
+            "Give 1 for bulk, and more for flow or mass."
+        )
+    return name
+
+
+@dataclass(frozen=True)
+class InstrumentedPathway:
+    """The instrument reads the first `measured` nodes."""
+
+    pathway: Pathway
+    instrument: Instrument
+    measured: int
+
+    def sample(self, actions: Actions, cells: int, rng: np.random.Generator) -> Floats:
+        return self.pathway.levels(actions, cells * self.instrument.cells_per_row, rng)[:, : self.measured]
+
+    def read(self, values: Floats, drift: Floats, rng: np.random.Generator) -> Floats:
+        return self.instrument.read(values, drift, rng)
