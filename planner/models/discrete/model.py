@@ -135,6 +135,11 @@ class Fitted:
     def under(self, nuisances: Nuisances) -> Fitted:
         return Fitted.of(self.model.with_nuisances(nuisances), self.structure)
 
+    def strata(self, variable: int) -> list[int]:
+        """The regimes in which a variable is on no live loop, then those of each loop that it is on."""
+        on_loops = (own for c in self.loops for loop, (own, _) in c.loops.items() if variable in loop)
+        return [self.model.tables.everywhere & ~self.live.get(variable, 0), *on_loops]
+
     def _most_like(self, members: Members) -> Component | None:
         meeting = [loop for loop in self.loops if loop.parents.keys() & members]
         return max(meeting, key=lambda loop: len(loop.parents.keys() & members), default=None)

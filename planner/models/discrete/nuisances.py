@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -56,6 +56,9 @@ class Nuisances:
 
     def with_action(self, reagent: str, action: Action) -> Nuisances:
         return replace(self, actions={**self.actions, reagent: action})
+
+    def without(self, reagents: Iterable[str]) -> Nuisances:
+        return replace(self, actions={**self.actions, **dict.fromkeys(reagents, INERT)})
 
     def row_prior(self, shares: Floats) -> Floats:
         return self.strength * (1 + self.centring * (len(shares) * shares - 1))

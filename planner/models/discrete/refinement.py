@@ -11,6 +11,7 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.models.discrete.equilibrium import is_hashed
+from planner.models.discrete.inert import revived
 from planner.models.discrete.leaks import completed, with_leaks
 from planner.models.discrete.model import Fitted, Model
 from planner.models.discrete.nuisances import INERT, OWN_STATE, Action, Nuisances
@@ -26,7 +27,7 @@ _CENTRINGS = (0.0, 0.5, 1.0)
 
 def refined(fitted: Fitted, panel: Panel, search_on: Callable[[Model], Search]) -> Fitted:
     """The nuisances and completed cells that suit a fit, with the structure that they were last fitted at."""
-    fitted = in_context(fitted, panel)
+    fitted = revived(in_context(fitted, panel), Nuisances.stated(panel, fitted.model.readings.variables))
     fitted = with_leaks(fitted.under(_unpinned(fitted.model.nuisances)), search_on)
     fitted = fitted.under(_with_prior(fitted, _with_pins(fitted)))
     return completed(fitted, fitted.model.nuisances.leaks, math.inf, 3)
@@ -61,12 +62,10 @@ def in_context(fitted: Fitted, panel: Panel) -> Fitted:
 def _evidences(fitted: Fitted, nuisances: Nuisances, variables: tuple[int, ...]) -> Floats:
     """Of each variable's table, apart on each live loop so that the equilibrium plays no part."""
     tables = Tables(fitted.model.readings, fitted.model.cells, nuisances)
-    loops = [(loop, regimes) for component in fitted.loops for loop, (regimes, _) in component.loops.items()]
-    evidences = []
-    for j in variables:
-        parts = [tables.everywhere & ~fitted.live.get(j, 0), *(own for loop, own in loops if j in loop)]
-        evidences.append(sum(tables.evidence(j, fitted.structure.parents[j], part) for part in parts))
-    return np.array(evidences)
+    parents = fitted.structure.parents
+    return np.array(
+        [sum(tables.evidence(j, parents[j], part) for part in fitted.strata(j)) for j in variables]
+    )
 
 
 def _unpinned(nuisances: Nuisances) -> Nuisances:

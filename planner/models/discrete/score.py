@@ -2,8 +2,8 @@
 
 Each variable has one table, shared by all conditions (`tables`). An inhibited parent is seen in a pinned
 state, and a live loop runs to an equilibrium that is chosen from the data (`components`). The first search
-runs on a few thousand cells with every reagent acting as stated; `refined` then brings in all cells and what
-that structure shows about the reagents.
+runs on a few thousand cells with every reagent acting as stated, but for inhibitors that may be dead
+(`inert`); `refined` then brings in all cells and what that structure shows about the reagents.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ import numpy as np
 from planner.models.discrete.cells import Cells
 from planner.models.discrete.completion import LEAST_WEIGHT, has_gaps, independent_guess
 from planner.models.discrete.fit import DiscreteFit
-from planner.models.discrete.inert import without_dead_inhibitors
+from planner.models.discrete.inert import doubted_inhibitors
 from planner.models.discrete.model import Fitted, Model
 from planner.models.discrete.notes import describe
 from planner.models.discrete.nuisances import Nuisances
@@ -24,7 +24,7 @@ from planner.models.discrete.readings import Readings
 from planner.models.discrete.refinement import in_context, refined
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
-from planner.search.climbing import Search
+from planner.search.climbing import Search, first_structure
 from planner.search.knowledge import Knowledge
 from planner.search.score import Fit, Structure
 
@@ -39,7 +39,13 @@ class DiscreteScore:
         self.model = Model(
             readings, _cells(readings, _FIRST_CELLS), Nuisances.stated(panel, readings.variables)
         )
+        self._knowledge = Knowledge.of(readings.variables, panel.prior)
         self._refined_at: Structure | None = None
+        # A search cannot be relied on to undo what a dead inhibitor made of it, so those are sought first.
+        if any(action.pins for action in self.model.nuisances.actions.values()):
+            _, best = first_structure(self, self._knowledge)
+            trusting = in_context(Fitted.of(self.model, best.fit.structure), panel)
+            self.model = self._without_doubted(self.model, trusting)
 
     @property
     def size(self) -> int:
@@ -64,19 +70,12 @@ class DiscreteScore:
     def refined(self, fit: Fit) -> DiscreteScore | None:
         if fit.structure == self._refined_at:
             return None
-        model, readings = self.model, self.model.readings
-        knowledge, structure = Knowledge.of(readings.variables, self.panel.prior), fit.structure
-
-        def search_on(trial: Model) -> Search:
-            return Search(self._on(trial), knowledge)
-
-        if self._refined_at is None:
-            # Trying inhibitors as dead takes a search for each, so it is done on the first few cells.
-            doubted = without_dead_inhibitors(in_context(Fitted.of(model, structure), self.panel), search_on)
-            model, structure = doubted.model, doubted.structure
-            if readings.cells.weights.sum() > _FIRST_CELLS and not has_gaps(readings):
-                model = Model(readings, _cells(readings, _MOST_CELLS), model.nuisances)
-        model = refined(Fitted.of(model, structure), self.panel, search_on).model
+        model, readings, first = self.model, self.model.readings, self._refined_at is None
+        if first and readings.cells.weights.sum() > _FIRST_CELLS and not has_gaps(readings):
+            model = Model(readings, _cells(readings, _MOST_CELLS), model.nuisances)
+        fitted = refined(Fitted.of(model, fit.structure), self.panel, self._search_on)
+        # Pinned states sharpen the search, so a second look may find what the first could not.
+        model = self._without_doubted(fitted.model, fitted) if first else fitted.model
         if model.cells is self.model.cells and model.nuisances == self.model.nuisances:
             return None
         score = self._on(model)
@@ -86,6 +85,12 @@ class DiscreteScore:
     def notes(self, fit: Fit) -> list[str]:
         assert isinstance(fit, DiscreteFit)
         return describe(fit, self.panel)
+
+    def _without_doubted(self, model: Model, trusting: Fitted) -> Model:
+        return model.with_nuisances(model.nuisances.without(doubted_inhibitors(trusting, self._search_on)))
+
+    def _search_on(self, model: Model) -> Search:
+        return Search(self._on(model), self._knowledge)
 
     def _on(self, model: Model) -> DiscreteScore:
         score = copy.copy(self)
