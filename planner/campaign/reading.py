@@ -126,7 +126,7 @@ class Reading:
         from planner.learners.joint.learn import restore_joint
 
         stored = self._stored_model()
-        if stored is None or stored.fit is None:
+        if stored is None:
             return self._learned.model
         return restore_joint(self.usable, self.panel, stored)
 

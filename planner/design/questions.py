@@ -45,7 +45,7 @@ class Questions:
     """Rivals come first, then missing edges. One nat takes `decay` off the logarithm of a stake."""
 
     def __init__(self, network: Network, posterior: Posterior) -> None:
-        self.posterior, names = posterior, posterior.variables
+        self.posterior, names = posterior, posterior.nodes
         self._focus = _focus(posterior)
         weighed = [
             (self._rival_stake(rival), rival) for rival in posterior.rivals if self._is_question(rival)
@@ -92,7 +92,7 @@ class Questions:
         return np.asarray(np.nan_to_num(np.hstack(parts), posinf=1e3).clip(0, 1e3))
 
     def describe(self, number: int) -> Question:
-        names, best = self.posterior.variables, self.posterior.best.structure
+        names, best = self.posterior.nodes, self.posterior.best.structure
         if number >= len(self.rivals):
             a, b = (names[ends[number - len(self.rivals)]] for ends in self.missing)
             return Question(a, b, f"whether {a} acts on {b}")
@@ -135,7 +135,7 @@ class Questions:
 
 def _focus(posterior: Posterior) -> Floats:
     """[source, target]: how much each pair matters to the user."""
-    position, focus = {name: j for j, name in enumerate(posterior.variables)}, posterior.panel.design.focus
+    position, focus = {name: j for j, name in enumerate(posterior.nodes)}, posterior.panel.design.focus
     weights = np.full((len(position), len(position)), _OUT_OF_FOCUS if focus else 1.0)
     for item in focus:
         ends = [position[name] for name in ([item] if isinstance(item, str) else item) if name in position]

@@ -27,7 +27,7 @@ from planner.search.moves import (
     rewirings,
     turns,
 )
-from planner.search.score import Fit, Pair, Score, Structure
+from planner.search.score import Climbable, Pair, Score, Structure
 
 _IMPROVEMENT = 0.02
 _SCREEN_SLACK = 2.0
@@ -46,7 +46,7 @@ _LEVELS = ((), (turns,), (hidings, rewirings, disguises))
 class Candidate(NamedTuple):
     """A fit with its log posterior, up to a constant."""
 
-    fit: Fit
+    fit: Climbable
     value: float
 
 
@@ -227,7 +227,7 @@ class Search:
                 apart.append((gain, move))
             touched |= move.variables
         if len(apart) > 1:
-            edges, hidden = zip(*(move for _, move in apart), strict=True)
+            edges, hidden, _ = zip(*(move for _, move in apart), strict=True)
             structure = at.fit.structure.toggled(list(chain(*edges)), list(chain(*hidden)))
             if not self.acyclic or is_acyclic(structure):
                 together = self.fit(structure, at)

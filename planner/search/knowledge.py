@@ -14,9 +14,11 @@ from planner.search.score import Structure
 
 _PARENTS_EXPECTED = 1.0
 _SUSPECTED_LOG_ODDS = 0.0
+CONTRADICTION = 3.0
+"""How much better a structure must fit without a rule of the panel for the rule to be doubted."""
 HIDDEN_SURCHARGE = 2.5
 """What a hidden cause costs beyond an edge, so that one is claimed only where edges will not do."""
-_FIRST_HIDDEN_SURCHARGE = 3.5
+FIRST_HIDDEN_SURCHARGE = 3.5
 """The first costs more than a further edge too; once there is one, others are no surprise."""
 
 
@@ -25,7 +27,8 @@ class Knowledge:
     """`log_odds` of each edge [source, target]; the edges in `fixed` keep the state they have in `start`."""
 
     log_odds: Floats
-    hidden_log_odds: float
+    sparse: float
+    """The log odds of an edge about which the panel says nothing."""
     fixed: Bools
     start: Structure
 
@@ -45,7 +48,11 @@ class Knowledge:
         for edge in numbered(prior.required + prior.forbidden):
             fixed[edge] = True
         start = Structure.empty(size).toggled(numbered(prior.required))
-        return cls(log_odds, sparse - HIDDEN_SURCHARGE, fixed, start)
+        return cls(log_odds, sparse, fixed, start)
+
+    @property
+    def hidden_log_odds(self) -> float:
+        return self.sparse - HIDDEN_SURCHARGE
 
     def log_prior(self, structure: Structure) -> float:
         odds = self.log_odds
@@ -53,9 +60,9 @@ class Knowledge:
         return edges + self.hidden_log_prior(len(structure.hidden))
 
     def hidden_log_prior(self, count: int) -> float:
-        return self.hidden_log_odds * count - _FIRST_HIDDEN_SURCHARGE * (count > 0)
+        return self.hidden_log_odds * count - FIRST_HIDDEN_SURCHARGE * (count > 0)
 
 
 def next_hidden_surcharge(structure: Structure) -> float:
     """What it costs to put one more edge of `structure` down to a hidden cause."""
-    return HIDDEN_SURCHARGE + _FIRST_HIDDEN_SURCHARGE * (not structure.hidden)
+    return HIDDEN_SURCHARGE + FIRST_HIDDEN_SURCHARGE * (not structure.hidden)

@@ -10,10 +10,11 @@ from planner.search.score import Pair, Structure
 
 
 class Move(NamedTuple):
-    """The edges and hidden causes to toggle."""
+    """The edges, hidden causes and direct effects to toggle."""
 
     edges: tuple[Pair, ...] = ()
     hidden: tuple[Pair, ...] = ()
+    direct: tuple[Pair, ...] = ()
 
     @classmethod
     def between(cls, old: Structure, new: Structure) -> Move:
@@ -23,7 +24,9 @@ class Move(NamedTuple):
             if before != after
             for parent in sorted({*before} ^ {*after})
         ]
-        return cls(tuple(edges), tuple(sorted(old.hidden ^ new.hidden)))
+        return cls(
+            tuple(edges), tuple(sorted(old.hidden ^ new.hidden)), tuple(sorted(old.direct ^ new.direct))
+        )
 
     @property
     def variables(self) -> set[int]:
@@ -40,7 +43,7 @@ class Move(NamedTuple):
             meeting = [group for group in groups if group.intersection(pair)]
             groups = [group for group in groups if group not in meeting] + [set(pair).union(*meeting)]
         return [
-            Move(*(tuple(pair for pair in toggled if pair[0] in group) for toggled in self))
+            Move(*(tuple(pair for pair in toggled if pair[0] in group) for toggled in self[:2]))
             for group in groups
         ]
 
@@ -48,7 +51,8 @@ class Move(NamedTuple):
         return Move(tuple(sorted({*self.edges} ^ {edge})), self.hidden)
 
     def applied(self, structure: Structure) -> Structure:
-        return structure.toggled(self.edges, self.hidden)
+        moved = structure.toggled(self.edges, self.hidden)
+        return moved._replace(direct=moved.direct.symmetric_difference(self.direct)) if self.direct else moved
 
 
 def unordered(a: int, b: int) -> Pair:

@@ -44,11 +44,12 @@ class Posterior:
     def restored(
         cls, measurements: Measurements, panel: Panel, stored: StoredPosterior, restore: Restorer
     ) -> Posterior:
-        structure = stored.best.applied(Structure.empty(len(measurements.variables)))
+        nodes = measurements.variables + panel.unmeasured
+        structure = stored.best.applied(Structure.empty(len(nodes)))
         return cls(
             measurements,
             panel,
-            Knowledge.of(measurements.variables, panel.prior),
+            Knowledge.of(nodes, panel.prior),
             restore(measurements, panel, structure, stored.fit),
             [Rival(move.applied(structure), move, margin) for move, margin in stored.rivals],
             unpacked(stored.edge_gains),
@@ -69,6 +70,10 @@ class Posterior:
     def variables(self) -> tuple[str, ...]:
         return self.measurements.variables
 
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        return self.measurements.variables + self.panel.unmeasured
+
     @cached_property
     def effects(self) -> Effects:
         return self.best.effects()
@@ -83,13 +88,15 @@ class Posterior:
 
     def reagents_orienting(self, source: int, target: int) -> tuple[str, ...]:
         """Those on the source that moved the target, and those on the target that moved only others."""
-        orienting = []
+        orienting, measured = [], len(self.variables)
         for name, changed in zip(self.responses.reagents, self.responses.changed, strict=True):
             on_source, on_target = (
-                self.variables[end] in self.panel.reagents[name].targets for end in (source, target)
+                self.nodes[end] in self.panel.reagents[name].targets for end in (source, target)
             )
             if on_source != on_target and (
-                changed[target] if on_source else changed.any() and not changed[source]
+                (changed[target] if target < measured else changed.any())
+                if on_source
+                else changed.any() and source < measured and not changed[source]
             ):
                 orienting.append(name)
         return tuple(sorted(orienting))

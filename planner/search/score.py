@@ -1,7 +1,7 @@
 """What the search, the verdicts and the planner need from a family of models.
 
-Variables are numbered. A score turns a structure into a fit; everything else is written against these two
-protocols, so linear, curved and discrete mechanisms share one search and one set of verdicts.
+Nodes are numbered, the variables first. Verdicts and plans are written against `Fit`, so continuous and
+discrete readouts share them.
 """
 
 from __future__ import annotations
@@ -11,17 +11,21 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from planner.arrays import Floats
+from planner.arrays import Bools, Floats
 from planner.records.condition import Condition
 
 Pair = tuple[int, int]
 
 
 class Structure(NamedTuple):
-    """Each variable's parents, ascending, and the pairs (low, high) that share a hidden cause."""
+    """Each node's parents, ascending, and the pairs (low, high) that share a hidden cause.
+
+    `direct` holds the pairs (compound, node) of effects that take no edge to get there.
+    """
 
     parents: tuple[tuple[int, ...], ...]
     hidden: frozenset[Pair] = frozenset()
+    direct: frozenset[Pair] = frozenset()
 
     @classmethod
     def empty(cls, size: int) -> Structure:
@@ -30,12 +34,20 @@ class Structure(NamedTuple):
     def edges(self) -> list[Pair]:
         return [(parent, child) for child, parents in enumerate(self.parents) for parent in parents]
 
+    def adjacency(self) -> Bools:
+        """[parent, child]."""
+        matrix = np.zeros((len(self.parents),) * 2, dtype=bool)
+        for edge in self.edges():
+            matrix[edge] = True
+        return matrix
+
     def toggled(self, edges: Sequence[Pair] = (), hidden: Sequence[Pair] = ()) -> Structure:
         """The structure with each of `edges` and `hidden` added if it is missing and dropped if not."""
         parents = list(self.parents)
         for parent, child in edges:
             parents[child] = tuple(sorted({*parents[child]} ^ {parent}))
-        return Structure(tuple(parents), self.hidden.symmetric_difference(hidden) if hidden else self.hidden)
+        causes = self.hidden.symmetric_difference(hidden) if hidden else self.hidden
+        return Structure(tuple(parents), causes, self.direct)
 
 
 class Effects(NamedTuple):
@@ -56,20 +68,13 @@ class Fit(Protocol):
     @property
     def structure(self) -> Structure: ...
 
-    @property
-    def evidence(self) -> float:
-        """The log marginal likelihood, up to a constant, without any prior on the structure."""
-
-    def edge_gains(self) -> Floats:
-        """A quick estimate, [source, target], of the change in evidence from toggling each edge.
-
-        The search fits the promising ones exactly, so optimism costs time and pessimism costs edges.
-        """
-
-    def hidden_gains(self) -> Floats:
-        """The same for toggling a hidden cause of each pair; symmetric."""
-
     def effects(self) -> Effects: ...
+
+    def unexplained(self) -> Floats | None:
+        """For each node, the share of its variation between conditions that its equation misses.
+
+        None where the model has no such error, and the shape of its responses orients a loop.
+        """
 
     def nearby(self, structure: Structure) -> Fit:
         """The fit of a rival structure. On a restored fit it must not depend on what was asked before."""
@@ -91,26 +96,43 @@ class Fit(Protocol):
         """
 
 
+class Climbable(Fit, Protocol):
+    """A fit that is cheap enough for hill climbing."""
+
+    @property
+    def evidence(self) -> float:
+        """The log marginal likelihood, up to a constant, without any prior on the structure."""
+
+    def edge_gains(self) -> Floats:
+        """A quick estimate, [source, target], of the change in evidence from toggling each edge.
+
+        The search fits the promising ones exactly, so optimism costs time and pessimism costs edges.
+        """
+
+    def hidden_gains(self) -> Floats:
+        """The same for toggling a hidden cause of each pair; symmetric."""
+
+
 class Score(Protocol):
-    """Measurements, prepared so that structures can be compared on them."""
+    """Measurements, prepared so that structures can be compared on them by hill climbing."""
 
     @property
     def size(self) -> int: ...
 
-    def fit(self, structure: Structure, near: Fit | None = None) -> Fit:
+    def fit(self, structure: Structure, near: Climbable | None = None) -> Climbable:
         """`near` is a fit of a similar structure, whose unchanged parts may be reused."""
 
-    def estimate(self, structure: Structure, near: Fit) -> float:
+    def estimate(self, structure: Structure, near: Climbable) -> float:
         """The evidence of a structure a few edges from `near`: quick, and rather too high than too low."""
 
     def openings(self) -> Sequence[Score]:
         """Cheap scores, such as on the most-inhibited wells, whose best acyclic graphs start the search."""
 
-    def refined(self, fit: Fit) -> Score | None:
+    def refined(self, fit: Climbable) -> Score | None:
         """The score with its nuisances (leak, noise, response curves) re-estimated at `fit`.
 
         None once they have settled. Evidence from different scores is never compared.
         """
 
-    def notes(self, fit: Fit) -> list[str]:
+    def notes(self, fit: Climbable) -> list[str]:
         """Sentences on how the data were read."""

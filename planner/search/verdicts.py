@@ -1,132 +1,63 @@
-"""From the best structure and its rivals to a verdict on every edge.
+"""From the support for each link to a verdict on every edge.
 
-Each way of linking a pair is weighted by the best structure that links it so. Claims are then made in order
-of confidence, for as long as the expected share of false ones stays within bounds.
+Claims are made in order of confidence, for as long as the expected share of false ones stays within bounds.
 """
 
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import replace
 
 import numpy as np
 
-from planner.arrays import Floats
+from planner.arrays import Bools
 from planner.records.network import Edge, Status
-from planner.search.knowledge import next_hidden_surcharge
-from planner.search.lineage import ancestors, loops_among, mask_of
+from planner.records.panel import Panel
 from planner.search.posterior import Posterior
-from planner.search.rivals import Link
+from planner.search.routes import unexplained_responses
 from planner.search.score import Pair
+from planner.search.support import Support, through_unmeasured, weigh_support
 
 _LEAST_CONFIDENCE = 0.7
 _LEAST_DIRECTION = 0.8
-_UNTESTED_DIRECTION = 0.75
-_FALSE_SHARE = 0.04
+_FALSE_SHARE = 0.025
 _MOST_CONFIDENCE_IF_ABSENT = 0.2
-_AS_GOOD = 2.0
 _Z_90 = 1.645
 
 
-@dataclass(frozen=True)
-class Support:
-    """The posterior probability of each edge [source, target], of any edge in a pair, and of a hidden cause.
-
-    A hidden cause that only stands in for an edge of the best structure counts for that edge, which is then
-    in `could_be_confounded` if the data alone do not prefer it.
-    """
-
-    edge: Floats
-    linked: Floats
-    hidden: Floats
-    could_be_confounded: frozenset[Pair]
-
-
-def _weigh_support(posterior: Posterior) -> Support:
-    best, size = posterior.best.structure, len(posterior.variables)
-    margins: dict[Pair, dict[Link, float]] = defaultdict(dict)
-    for rival in reversed(posterior.rivals):
-        for pair in rival.move.pairs:
-            margins[pair][Link.of(rival.structure, pair)] = rival.margin
-    edge, linked, hidden = np.zeros((3, size, size))
-    doubted = set()
-    for a, b in combinations(range(size), 2):
-        link = Link.of(best, (a, b))
-        screened = {
-            link._replace(forward=not link.forward): -posterior.edge_gains.item(a, b),
-            link._replace(backward=not link.backward): -posterior.edge_gains.item(b, a),
-            link._replace(hidden=not link.hidden): -posterior.hidden_gains.item(a, b),
-        }
-        # A toggle that the screen favoured and the search did not take has failed its exact fit.
-        options = {key: max(margin, 2.0) for key, margin in screened.items()} | margins[a, b] | {link: 0.0}
-        if link.forward != link.backward and not link.hidden:
-            instead = options.pop(Link(False, False, True), math.inf)
-            if instead < next_hidden_surcharge(best) + _AS_GOOD:
-                doubted.add((a, b))
-        lowest = min(options.values())
-        weights = {key: math.exp(lowest - margin) for key, margin in options.items()}
-        total = sum(weights.values())
-        for key, weight in weights.items():
-            edge[a, b] += key.forward * weight / total
-            edge[b, a] += key.backward * weight / total
-            linked[a, b] += (key.forward or key.backward) * weight / total
-            hidden[a, b] += key.hidden * weight / total
-    for a, b in _untested_loop_edges(posterior):
-        pair = min(a, b), max(a, b)
-        edge[a, b] = min(edge[a, b], _UNTESTED_DIRECTION * linked[pair])
-        edge[b, a] = max(edge[b, a], linked[pair] - edge[a, b])
-    return Support(np.minimum(edge, 1), np.minimum(linked, 1), np.minimum(hidden, 1), frozenset(doubted))
-
-
-def _untested_loop_edges(posterior: Posterior) -> list[Pair]:
-    """The one-way edges of the loops that no experiment has cut, for continuous readouts.
-
-    Such a loop fits as well turned round, with its inputs moved along (Lacerda and others, UAI 2008). Those
-    rivals lie too many steps away for the search to find, so the doubt is added here.
-    """
-    if posterior.measurements.states is not None:
-        return []
-    cut = posterior.panel.targets(posterior.reagents_tried, "activity", "abundance")
-    structure = posterior.best.structure
-    reach = ancestors(
-        structure.parents, mask_of(j for j, name in enumerate(posterior.variables) if name in cut)
-    )
-    return [
-        (a, b)
-        for loop in loops_among(reach)
-        for a, b in structure.edges()
-        if a in loop
-        and b in loop
-        and b not in structure.parents[a]
-        and not posterior.knowledge.fixed[[a, b], [b, a]].any()
-    ]
+def ruled_edges(panel: Panel) -> list[Edge]:
+    """What the panel requires and forbids."""
+    required = [Edge(a, b, "directed", "present", 1.0) for a, b in panel.prior.required]
+    return required + [Edge(a, b, "directed", "absent", 0.0) for a, b in panel.prior.forbidden]
 
 
 def verdicts(posterior: Posterior) -> list[Edge]:
     """A directed row for every ordered pair, then the unoriented and the confounded pairs."""
-    names, size = posterior.variables, len(posterior.variables)
-    support = _weigh_support(posterior)
-    directed, unoriented, confounded = _claims(support)
-    effects, floor = posterior.effects, posterior.panel.effect_floor
-    reach = np.abs(effects.size) + _Z_90 * effects.error
-    barred = posterior.knowledge.fixed & (support.edge < 0.5)
-    fitted = set(posterior.best.structure.edges())
+    names, size = posterior.nodes, len(posterior.nodes)
+    support, ruled = _obeying(weigh_support(posterior), posterior), posterior.knowledge.fixed
+    support, (directed, unoriented, confounded) = _claims_with_paths(support, ruled)
+    effects, fitted = posterior.effects, posterior.best.structure.adjacency()
+    denied = _ruled_out(posterior, support) | (ruled & (support.edge < 0.5))
 
     def row(a: int, b: int) -> Edge:
-        confidence, pair = support.edge.item(a, b), (min(a, b), max(a, b))
-        small = reach[a, b] < floor and confidence < _MOST_CONFIDENCE_IF_ABSENT and pair not in unoriented
-        status: Status = "present" if (a, b) in directed else "absent" if small or barred[a, b] else "unknown"
+        pair = min(a, b), max(a, b)
+        status: Status = (
+            "present"
+            if (a, b) in directed
+            else "absent"
+            if denied[a, b] and pair not in unoriented
+            else "unknown"
+        )
         effect, spread = effects.size.item(a, b), _Z_90 * effects.error.item(a, b)
-        known = math.isfinite(effect + spread)
+        # A claim that is not in the best structure as an edge is a path, whose size is not this one.
+        known = math.isfinite(effect + spread) and (fitted[a, b] or status != "present")
         return Edge(
             names[a],
             names[b],
             "directed",
             status,
-            _rounded(confidence),
-            sign=(int(effects.sign[a, b]) or None) if (a, b) in fitted or status == "present" else None,
+            _rounded(support.edge.item(a, b)),
+            sign=(int(effects.sign[a, b]) or None) if fitted[a, b] else None,
             size=round(effect, 4) if known else None,
             low=round(effect - spread, 4) if known else None,
             high=round(effect + spread, 4) if known else None,
@@ -136,7 +67,7 @@ def verdicts(posterior: Posterior) -> list[Edge]:
 
     rows = [row(a, b) for a in range(size) for b in range(size) if a != b]
     for a, b in sorted(unoriented):
-        sign = int(effects.sign[(a, b) if (a, b) in fitted else (b, a)]) or None
+        sign = int(effects.sign[(a, b) if fitted[a, b] else (b, a)]) or None
         doubted = (a, b) in support.could_be_confounded
         confidence = _rounded(support.linked[a, b])
         rows.append(
@@ -148,7 +79,63 @@ def verdicts(posterior: Posterior) -> list[Edge]:
     return rows
 
 
-def _claims(support: Support) -> tuple[set[Pair], set[Pair], set[Pair]]:
+def contradictions(posterior: Posterior) -> list[str]:
+    """A note on each required or forbidden edge that the data overturn."""
+    knowledge, names = posterior.knowledge, posterior.nodes
+    required, fitted = knowledge.start.adjacency(), posterior.best.structure.adjacency()
+    overturned = knowledge.fixed & (required != (fitted & ~_slight(posterior)))
+    return sorted(
+        f"The panel {'requires' if required[a, b] else 'forbids'} {names[a]} -> {names[b]}. "
+        "That was obeyed, but the data contradict it."
+        for a, b in np.argwhere(overturned)
+    )
+
+
+def _obeying(support: Support, posterior: Posterior) -> Support:
+    """The fit may have overruled the panel, so that a mistake stays local; the verdicts do not."""
+    ruled = posterior.knowledge.fixed
+    edge = np.where(ruled, posterior.knowledge.start.adjacency(), support.edge)
+    return replace(
+        support,
+        edge=edge,
+        linked=np.where(ruled | ruled.T, np.triu(np.maximum(edge, edge.T)), support.linked),
+    )
+
+
+def _slight(posterior: Posterior) -> Bools:
+    effects = posterior.effects
+    return np.asarray(np.abs(effects.size) + _Z_90 * effects.error < posterior.panel.effect_floor)
+
+
+def _ruled_out(posterior: Posterior, support: Support) -> Bools:
+    """The edges that are slight in the best structure, and that no rival or response calls for."""
+    out = _slight(posterior) & (support.edge < _MOST_CONFIDENCE_IF_ABSENT)
+    out &= ~support.replacing
+    for edge in unexplained_responses(posterior):
+        out[edge] = False
+    return out
+
+
+Claims = tuple[set[Pair], set[Pair], set[Pair]]
+
+
+def _claims_with_paths(support: Support, ruled: Bools) -> tuple[Support, Claims]:
+    """A path whose unmeasured steps cannot be claimed is given as an edge between its measured ends."""
+    claims, measured = _claims(support), len(support.path)
+    if measured == len(support.edge):
+        return support, claims
+    claimed, edge = np.zeros_like(support.edge), support.edge.copy()
+    for pair in claims[0]:
+        claimed[pair] = 1
+    unclaimed = (through_unmeasured(claimed, measured) == 0) & ~ruled[:measured, :measured]
+    edge[:measured, :measured][unclaimed] = support.path[unclaimed]
+    support = replace(
+        support, edge=edge, linked=np.maximum(support.linked, np.triu(np.maximum(edge, edge.T)))
+    )
+    return support, _claims(support)
+
+
+def _claims(support: Support) -> Claims:
     """The directed, unoriented and confounded pairs to call present."""
     directed, unoriented, confounded = set[Pair](), set[Pair](), set[Pair]()
     offers = [

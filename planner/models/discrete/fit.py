@@ -43,6 +43,9 @@ class DiscreteFit(Fitted):
         """Exact, since a loop left unfinished for one rival would be reused for the next."""
         return DiscreteFit.of(self.model, structure, self, exact=True)
 
+    def unexplained(self) -> None:
+        return None
+
     def effects(self) -> Effects:
         return self._effects
 

@@ -26,7 +26,7 @@ from planner.records.measurements import Measurements
 from planner.records.panel import Panel
 from planner.search.climbing import Search, first_structure
 from planner.search.knowledge import Knowledge
-from planner.search.score import Fit, Structure
+from planner.search.score import Climbable, Structure
 
 _FIRST_CELLS = 10_000
 _MOST_CELLS = 1e7
@@ -51,11 +51,11 @@ class DiscreteScore:
     def size(self) -> int:
         return len(self.model.readings.variables)
 
-    def fit(self, structure: Structure, near: Fit | None = None) -> DiscreteFit:
+    def fit(self, structure: Structure, near: Climbable | None = None) -> DiscreteFit:
         assert near is None or isinstance(near, DiscreteFit)
         return DiscreteFit.of(self.model, structure, near)
 
-    def estimate(self, structure: Structure, near: Fit) -> float:
+    def estimate(self, structure: Structure, near: Climbable) -> float:
         assert isinstance(near, DiscreteFit)
         return near.estimate(structure)
 
@@ -67,7 +67,7 @@ class DiscreteScore:
             return [self]
         return [self, self._on(Model(model.readings, cells.where(most), model.nuisances))]
 
-    def refined(self, fit: Fit) -> DiscreteScore | None:
+    def refined(self, fit: Climbable) -> DiscreteScore | None:
         if fit.structure == self._refined_at:
             return None
         model, readings, first = self.model, self.model.readings, self._refined_at is None
@@ -82,7 +82,7 @@ class DiscreteScore:
         score._refined_at = fit.structure
         return score
 
-    def notes(self, fit: Fit) -> list[str]:
+    def notes(self, fit: Climbable) -> list[str]:
         assert isinstance(fit, DiscreteFit)
         return describe(fit, self.panel)
 

@@ -1,0 +1,1 @@
+"""The model for continuous readouts. docs/continuous-model.md states it in equations."""

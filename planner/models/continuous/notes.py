@@ -1,0 +1,51 @@
+"""Sentences on how continuous data were read."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from planner.models.continuous.fit import ContinuousFit
+from planner.models.continuous.inference import dead_log_odds
+from planner.records.wording import listing
+
+_NOTABLE_OVERCOUNT = 1.5
+
+
+def describe(fit: ContinuousFit, nodes: Sequence[str], finished: bool) -> list[str]:
+    """`finished` says that the search ran out of rivals to try, rather than out of work."""
+    optimum, model = fit.scored.optimum, fit.point.model
+    by_scale = defaultdict(list)
+    for name, scale in sorted(
+        zip(model.data.variables, model.data.scales, strict=True), key=lambda item: item[0]
+    ):
+        by_scale[scale.name].append(name)
+    scales = "; ".join(f"{scale} for {listing(own)}" for scale, own in sorted(by_scale.items()))
+    notes = [
+        f"Transform: {next(iter(by_scale)) if len(by_scale) == 1 else scales}. Set `transform` in the panel to change it.",
+        *model.data.notes,
+    ]
+    if (overcount := model.variation.overcount) > _NOTABLE_OVERCOUNT:
+        notes.append(
+            "The network leaves part of the responses unexplained, and conditions that share reagents share "
+            f"that error, so {overcount:.1f} conditions count as one."
+        )
+    if not optimum.converged:
+        notes.append("The last fit reached its limit of steps before it converged, so confidences are rough.")
+    if not finished:
+        notes.append(
+            "The search reached its limit of work, so some rival networks were weighed only roughly."
+        )
+    acted_on = defaultdict(list)
+    for compound, node in fit.structure.direct:
+        acted_on[model.shelf.compounds[compound]].append(nodes[node])
+    notes += [
+        f"{name} acts directly on {listing(sorted(own), 12)}." for name, own in sorted(acted_on.items())
+    ]
+    activity = model.shelf.activity
+    for reagent, target, odds in zip(
+        activity.reagents, activity.targets, dead_log_odds(optimum), strict=True
+    ):
+        if odds > 0:
+            notes.append(f"{reagent} did nothing to {nodes[target]}: its children follow it as before.")
+    return notes

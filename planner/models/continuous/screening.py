@@ -1,0 +1,63 @@
+"""What the data say of every possible link, one equation at a time.
+
+Only the receiving node's other inputs are allowed for, which is quick at any size. It picks the links that
+are worth weighing jointly, and gives the others their intervals.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.arrays import Floats
+from planner.models.continuous.likelihood import Spread
+from planner.models.continuous.structural import Tangent
+
+
+class Leverage(NamedTuple):
+    """For each set of one layer, what goes into the information on the inputs of each node."""
+
+    weights: Floats
+    """[set, node]: the precision of a change in the sum that a node receives."""
+    moments: Floats
+    """[set, node, node]: the covariance of what the nodes send, as far as the readings show it."""
+    echoes: Floats
+    """[set, source, node]: the part of that which is the receiving node's own noise, times the weight's root."""
+    shares: Floats
+    """[set, node]: the share of a node's own noise that the readings show, times the root of the freedom."""
+
+    @classmethod
+    def of(cls, tangent: Tangent, spread: Spread) -> Leverage:
+        sets, roots = spread.layer.sets, np.sqrt(spread.layer.freedom)[:, None]
+        push, receive = spread.paths @ spread.whitener.mT, roots * tangent.receive[sets]
+        sent = spread.linked @ spread.whitener.mT * tangent.send[sets][:, :, None]
+        precisions = (push**2).sum(axis=2)
+        echoes = sent @ push.mT * receive[:, None, :]
+        return cls(precisions * receive**2, sent @ sent.mT, echoes, roots * precisions * spread.variances)
+
+
+def input_moments(tangent: Tangent, spreads: list[Spread]) -> Iterator[tuple[list[int], Floats, Floats]]:
+    """For each node: its inputs and a constant, every source's regression on those, and what that leaves."""
+    size, sources = len(tangent.edges), tangent.inputs.shape[1]
+    inputs = np.hstack([tangent.inputs, np.ones((len(tangent.inputs), 1))])
+    inputs[:, :size] += tangent.send * tangent.step
+    leverages = [Leverage.of(tangent, spread) for spread in spreads]
+    grams = np.sum([own.weights.T @ own.moments.reshape(len(own.moments), -1) for own in leverages], axis=0)
+    for node, gram in enumerate(grams.reshape(size, size, size)):
+        weighted = inputs * leverages[0].weights[:, node, None]
+        given = [*np.flatnonzero(tangent.values.slopes[:, node]).tolist(), sources]
+        parents = [source for source in given if source < size]
+        own, across = (weighted * inputs).sum(axis=0), weighted[:, given].T @ inputs
+        own[:size] += np.diag(gram)
+        across[: len(parents), :size] += gram[parents]
+        regression = np.linalg.solve(across[:, given] + np.eye(len(given)), across)
+        yield given, regression, (own - (across * regression).sum(axis=0))[:sources]
+
+
+def link_information(tangent: Tangent, spreads: list[Spread]) -> Floats:
+    """For each possible link, its information given the others into the same node."""
+    slopes = np.column_stack([left for *_, left in input_moments(tangent, spreads)])
+    shares = np.concatenate([Leverage.of(tangent, spread).shares for spread in spreads])
+    return np.maximum(np.vstack([slopes, shares.T @ shares]).ravel(), 0)

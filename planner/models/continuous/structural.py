@@ -1,0 +1,97 @@
+"""The equations of the network, and their tangent at given levels.
+
+    seen_i = gate_i bend(x_i) + lift_i
+    x_j    = hearing_j bend(sum_i slope_ij seen_i + direct effects) + shift_j + noise_j
+
+`x` is a node's level, 0 without reagents. Activity reagents set `gate` and `lift`; abundance reagents set
+`hearing`, `shift` and the size of the noise.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.arrays import Floats
+from planner.models.continuous.interventions import Exposure, Shelf
+from planner.models.continuous.parameters import Values
+
+_LOUDEST_ECHO = 50.0
+
+
+class Bend(NamedTuple):
+    """A curve's value, its first two derivatives, and the derivatives of the first two by its curvature."""
+
+    value: Floats
+    slope: Floats
+    turn: Floats
+    value_by_curvature: Floats
+    slope_by_curvature: Floats
+
+
+def bend(x: Floats, curvature: Floats) -> Bend:
+    """(exp(c x) - 1) / c on the side where it saturates; on the other, its cubic, which does not explode."""
+    t = x * curvature
+    saturating = t < -1e-3
+    low = np.where(saturating, t, -1.0)
+    decay = np.exp(low)
+    ratio = np.where(saturating, (decay - 1) / low, 1 + t * (1 / 2 + t / 6))
+    ratio_slope = np.where(saturating, (decay - ratio) / low, 1 / 2 + t / 3)
+    growth = np.where(saturating, decay, 1 + t)
+    slope = np.where(saturating, decay, 1 + t * (1 + t / 2))
+    return Bend(x * ratio, slope, curvature * growth, x * x * ratio_slope, x * growth)
+
+
+class Tangent:
+    """The equations, straightened at `levels`. Arrays are [condition, node]."""
+
+    def __init__(self, values: Values, shelf: Shelf, exposure: Exposure, levels: Floats) -> None:
+        kinds, size = values.kinds, levels.shape[1]
+        self.values, self.exposure, self.levels = values, exposure, levels
+        nodes = np.eye(size)
+        inhibited, knocked = nodes[shelf.activity.targets], nodes[shelf.abundance.targets]
+        self.gate = 1 - (exposure.activity * kinds["cut"]) @ inhibited
+        self.hearing = 1 - (exposure.abundance * kinds["deafness"]) @ knocked
+        self.unrest = np.exp((exposure.abundance * kinds["calming"]) @ knocked)
+
+        # An unmeasured node has no scale of its own, so one bend does for both.
+        sending = np.concatenate([kinds["sending"], np.zeros(size - len(kinds["sending"]))])
+        self.sent = bend(levels, sending)
+        seen = self.gate * self.sent.value + (exposure.activity * kinds["lift"]) @ inhibited
+        self.inputs = np.hstack([seen, exposure.compounds])
+        sums = self.inputs @ values.slopes
+        self.side = -np.sign(sums)
+        self.received = bend(sums, kinds["receiving"] + kinds["saturation"] * self.side)
+        self.pull = (
+            self.hearing * self.received.value + (exposure.abundance * kinds["shift"]) @ knocked - levels
+        )
+
+        self.edges = values.slopes[:size]
+        self.send, self.receive = self.gate * self.sent.slope, self.hearing * self.received.slope
+        self.local_slopes = self.send[:, :, None] * self.edges * self.receive[:, None, :]
+        self.effects = np.linalg.inv(nodes - self.local_slopes)
+        """[condition, pushed, moved]: how far a push on one equation moves each node."""
+        self.step = (self.pull[:, None, :] @ self.effects)[:, 0]
+        """From `levels` to the steady state."""
+        self.load = self.inputs**2 @ values.slopes**2
+        """The sum of the squared contributions to each node."""
+
+    @property
+    def stable(self) -> bool:
+        """Whether no loop has a gain of 1 or more."""
+        echoes = np.einsum("cii->ci", self.effects)
+        return bool(echoes.min() > 0 and echoes.max() < _LOUDEST_ECHO)
+
+
+def steady_state(values: Values, shelf: Shelf, exposure: Exposure, steps: int = 30) -> Tangent:
+    """The tangent at the levels that solve the equations, by damped Newton steps from the control's."""
+    tangent = Tangent(values, shelf, exposure, np.zeros((len(exposure.compounds), len(values.hidden))))
+    for _ in range(steps):
+        longest = np.abs(tangent.step).max(axis=1, keepdims=True)
+        if longest.max() < 1e-3:
+            break
+        tangent = Tangent(
+            values, shelf, exposure, tangent.levels + tangent.step / np.maximum(longest / 1.5, 1)
+        )
+    return tangent

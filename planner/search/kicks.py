@@ -1,0 +1,45 @@
+"""The changes worth trying on a set of links, each to be followed by whatever repairs it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from planner.search.links import Links
+from planner.search.moves import children_of
+from planner.search.quadratic import Change
+from planner.search.score import Pair
+
+
+def relinkings(links: Links, held: frozenset[int]) -> Iterator[Change]:
+    """Each link dropped; and its pair linked in each other way, instead or as well."""
+    size = links.nodes
+    for link in sorted(held):
+        yield frozenset([link])
+        a, b = links.pair(link)
+        others = {a * size + b, b * size + a, (links.sources + min(a, b)) * size + max(a, b)}
+        for other in sorted(others - held) if a != b else ():
+            yield from (frozenset([other]), frozenset([other, link]))
+
+
+def exchanges(links: Links, held: frozenset[int]) -> Iterator[Change]:
+    """Two nodes that move together trade roles, which no single step leads to."""
+    structure = links.structure(held)
+    edges, parents, children = set(structure.edges()), structure.parents, children_of(structure)
+
+    def replacing(old: list[Pair], new: list[Pair]) -> Change:
+        after = edges.difference(old).union(edge for edge in new if edge[0] != edge[1])
+        return frozenset(a * links.nodes + b for a, b in after ^ edges)
+
+    for a in range(links.nodes):
+        into, out_of = [(p, a) for p in parents[a]], [(a, c) for c in children[a]]
+        for own in (into, out_of, into + out_of):
+            if len(own) > 1:
+                yield replacing(own, [(head, tail) for tail, head in own])
+        for b in sorted({*parents[a], *children[a]}.union(*(children[p] for p in parents[a])) - {a}):
+            if len(handed := [edge for edge in out_of if edge[1] != b]) > 1:
+                yield replacing(handed, [(b, c) for _, c in handed])
+        for b in children[a]:
+            swap = {a: b, b: a}
+            heads = [edge for edge in sorted(edges) if edge[1] in swap]
+            for own in (heads, [edge for edge in sorted(edges) if swap.keys() & edge]):
+                yield replacing(own, [(swap.get(tail, tail), swap.get(head, head)) for tail, head in own])

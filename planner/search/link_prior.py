@@ -1,0 +1,69 @@
+"""The prior over links: the edges of `Knowledge`, and where each compound may act directly."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from planner.arrays import Floats
+from planner.records.panel import Panel
+from planner.search.knowledge import FIRST_HIDDEN_SURCHARGE, Knowledge
+from planner.search.links import Links
+
+_RULED = 10.0
+"""What the panel requires or forbids can still be overturned in the fit, so that a mistake stays local."""
+_OFF_TARGET_SURCHARGE = 4.0
+"""A response is put down to an edge from the reagent's target, unless that fits clearly worse."""
+_OWN_READING = -2.0
+"""Inhibitors often move their own target's reading, without any loop."""
+_UNSTATED_TARGETS = 2.0
+"""How many nodes a reagent without stated targets is expected to act on."""
+
+
+@dataclass(frozen=True, eq=False)
+class LinkPrior:
+    """Each link's log odds, which are minus infinity if it cannot be."""
+
+    links: Links
+    log_odds: Floats
+
+    @classmethod
+    def of(
+        cls, knowledge: Knowledge, panel: Panel, nodes: Sequence[str], compounds: Sequence[str]
+    ) -> LinkPrior:
+        size, measured = len(nodes), len(nodes) - len(panel.unmeasured)
+        links = Links(size, len(compounds))
+        slopes, hidden = links.tables(odds := np.full(links.count, -np.inf))
+        slopes[:size] = np.where(knowledge.fixed, -_RULED, knowledge.log_odds)
+        for edge in knowledge.start.edges():
+            slopes[edge] = _RULED
+        np.fill_diagonal(slopes, -np.inf)
+        hidden[np.triu_indices(measured, 1)] = knowledge.hidden_log_odds
+        for name, reagent in panel.reagents.items():
+            row = slopes[size + compounds.index(reagent.compound or name)]
+            row[:] = knowledge.sparse + (
+                -_OFF_TARGET_SURCHARGE if reagent.targets else np.log(_UNSTATED_TARGETS)
+            )
+            row[[nodes.index(node) for node in panel.suspected_targets(name) if node in nodes]] = 0.0
+            for target in (nodes.index(node) for node in reagent.targets if node in nodes):
+                own = _OWN_READING if reagent.effect == "activity" and target < measured else -np.inf
+                row[target] = _RULED if reagent.effect == "mechanism" else own
+        return cls(links, odds)
+
+    def expected(self) -> list[int]:
+        """The links that are at least as likely as not."""
+        return list(map(int, np.flatnonzero(self.log_odds >= 0)))
+
+    def log_prior(self, held: frozenset[int]) -> float:
+        return float(self.log_odds[sorted(held)].sum()) - FIRST_HIDDEN_SURCHARGE * self._hides(held)
+
+    def odds_at(self, held: frozenset[int]) -> Floats:
+        """For toggling one link."""
+        odds = self.log_odds.copy()
+        self.links.tables(odds)[1][...] -= FIRST_HIDDEN_SURCHARGE * (not self._hides(held))
+        return odds
+
+    def _hides(self, held: frozenset[int]) -> bool:
+        return max(held, default=-1) >= self.links.sources * self.links.nodes
