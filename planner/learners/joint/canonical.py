@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import rankdata
 
-from planner.arrays import Floats
+from planner.arrays import Floats, Ints
 from planner.records.condition import condition_order
 from planner.records.measurements import Measurements, Well
 
@@ -31,13 +31,13 @@ def canonical(measurements: Measurements) -> tuple[Measurements, list[str]]:
             wells.append(well if seen.all() else _with_rows(well, np.flatnonzero(seen)))
     measurements = measurements.with_wells(wells)
     discrete, names = measurements.states is not None, measurements.variables
-    signatures = {}
+    signatures, places = {}, np.arange(len(wells)).repeat([len(well.values) for well in wells])
     for j, name in enumerate(names):
         column = np.concatenate([np.empty(0), *(well.values[:, j] for well in wells)])
         seen = np.isfinite(column)
         if seen.sum() >= _LEAST_READINGS and np.ptp(column[seen]) > 0:
             weights = measurements.row_weights()[seen] if discrete else None
-            signatures[j] = _signature(column[seen], weights)
+            signatures[j] = _signature(column[seen], weights, places[seen])
         elif wells:
             notes.append(f"{name} is constant or barely measured, so its edges are unknown.")
     order = sorted(signatures, key=signatures.__getitem__)
@@ -54,12 +54,14 @@ def canonical(measurements: Measurements) -> tuple[Measurements, list[str]]:
     return Measurements(tuple(names[j] for j in order), tuple(wells), states), notes
 
 
-def _signature(column: Floats, weights: Floats | None) -> float:
-    """A number that no change of name, unit or state labels alters."""
+def _signature(column: Floats, weights: Floats | None, wells: Ints) -> tuple[float, ...]:
+    """Numbers that no change of name, unit or state labels alters."""
     if weights is not None:
         shares = np.bincount(column.astype(int), weights) / weights.sum()
-        return round(float(np.sum(shares**2) + np.sum(shares**3) / np.pi), 12)
-    return float(np.abs(column - column.mean()).mean() / column.std())
+        # Gates at the same quantile give all variables the same shares, but not in each well.
+        by_well = np.bincount(wells * len(shares) + column.astype(int), weights) / weights.sum()
+        return tuple(round(float(np.sum(own**2) + np.sum(own**3) / np.pi), 12) for own in (shares, by_well))
+    return (float(np.abs(column - column.mean()).mean() / column.std()),)
 
 
 def _with_rows(well: Well, rows: np.ndarray) -> Well:
@@ -70,7 +72,7 @@ def _with_rows(well: Well, rows: np.ndarray) -> Well:
 
 def _sorted_rows(well: Well, order: list[int]) -> Well:
     well = replace(well, values=well.values[:, order])
-    if not order or well.weights is not None:
+    if not order:
         return well
     rows = np.argsort(well.values[:, 0])
     if not (np.diff(well.values[rows, 0]) > 0).all():
@@ -83,7 +85,8 @@ def _well_order(well: Well) -> tuple[object, ...]:
         condition_order(well.condition),
         well.group,
         np.nan_to_num(well.values[0]).tolist(),
-        len(well.values),
+        len(well.values) if well.weights is None else well.weights.sum(),
+        np.nansum(well.values * (1 if well.weights is None else well.weights[:, None]), axis=0).tolist(),
     )
 
 

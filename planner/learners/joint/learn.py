@@ -35,6 +35,10 @@ def restore_joint(measurements: Measurements, panel: Panel, stored: StoredPoster
         from planner.models.continuous.fit import ContinuousFit
 
         return Posterior.restored(usable, panel, stored, ContinuousFit.restored)
+    from planner.learners.joint.gated import is_gated, restore_gated
+
+    if is_gated(stored):
+        return Posterior.restored(usable, panel.measured_view(), stored, restore_gated)
     from planner.models.discrete.fit import DiscreteFit
 
     return Posterior.restored(usable, panel.measured_view(), stored, DiscreteFit.restored)
@@ -61,6 +65,12 @@ def _posterior(usable: Measurements, panel: Panel) -> tuple[Posterior, list[str]
         from planner.learners.joint.continuous import continuous_posterior
 
         return continuous_posterior(usable, panel)
+    from planner.learners.joint.gating import look_gated
+
+    if look_gated(usable):
+        from planner.learners.joint.gated import gated_posterior
+
+        return gated_posterior(usable, panel)
     from planner.learners.joint.discrete import discrete_posterior
 
     return discrete_posterior(usable, panel)

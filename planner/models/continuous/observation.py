@@ -5,22 +5,33 @@ Nothing here grows with the number of cells, once they have been summed.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
 
 from planner.arrays import Bools, Floats, Ints
-from planner.models.continuous.scales import are_counts, channel_scales, nearly_log, uncompressed
-from planner.records.condition import Condition
-from planner.records.measurements import Measurements, Well
+from planner.models.continuous.censoring import Gated, bounded, pile
+from planner.models.continuous.completion import completed
+from planner.models.continuous.scales import (
+    are_counts,
+    channel_scales,
+    nearly_log,
+    scales_despite_debris,
+    uncompressed,
+)
+from planner.records.condition import CONTROL, Condition
+from planner.records.measurements import Measurements
+from planner.records.states import MOST_STATES
+from planner.records.wording import count
 from planner.stats.transform import Scale, rescale
 
 _UNIT_RANGE = 4.0
 _STRAY_CHANCE = 1e-5
 _STRAY_SLACK = 1.5
+_DIMMEST = -4.0
 _MOST_FLOOR_NOISE = 200.0
 _CELLS_TO_UNCOMPRESS = 20
 
@@ -85,33 +96,49 @@ class Observations:
 
 
 def observe(measurements: Measurements, transform: str) -> Observations:
-    by_set: dict[tuple[Origin, bytes], list[Well]] = defaultdict(list)
-    for well in measurements.wells:
-        origin = Origin(well.condition, well.block, well.batch, well.plate)
-        by_set[origin, np.isfinite(well.values).any(axis=0).tobytes()].append(well)
-    raw = [np.concatenate([well.values for well in wells]) for wells in by_set.values()]
-    scales = channel_scales(raw, transform)
-    counts = np.array([are_counts(column) for column in measurements.rows().T])
+    origins = [Origin(well.condition, well.block, well.batch, well.plate) for well in measurements.wells]
+    seen = np.array([np.isfinite(well.values).any(axis=0) for well in measurements.wells])
+    wells = np.arange(len(origins)).repeat([len(well.values) for well in measurements.wells])
+    design, bulk, size = _design(origins), np.bincount(wells) == 1, len(measurements.variables)
+    sets, unscaled = _sets(origins, seen), np.zeros(size, dtype=bool)
+    if isinstance(measurements, Gated):
+        bounds, scales, counts, notes = measurements.bounds(), [Scale()] * size, unscaled, list[str]()
+        unscaled = np.array([len(cuts) == 3 for cuts in measurements.cuts])
+    else:
+        table, piles, wells, scales, counts = _cleaned(rows := measurements.rows(), wells, sets, transform)
+        # A channel that no well of a plate has, or no cell of a well, was not measured there.
+        plates = _sets([origin._replace(condition=CONTROL) for origin in origins], seen[:, :0])
+        on_plate = np.array([seen[own].any(axis=0) for own in _members(plates)])[plates]
+        empty = np.isnan(table) & ~piles.any(axis=0) & np.where(bulk[:, None], on_plate, seen)[wells]
+        bounds, notes = bounded(table, empty, piles, design[wells], measurements.variables)
+        if strays := len(rows) - len(table):
+            notes.append(f"Left out {count(strays, 'stray cell')}, far from all others of the same wells.")
+        seen[bulk] = np.isfinite(bounds[:, bulk[wells]]).any(axis=0)
+        sets = _sets(origins, seen)
 
-    tables = [rescale(rows, scales) for rows in raw]
-    labels = [np.repeat(np.arange(len(ws)), [len(w.values) for w in ws]) for ws in by_set.values()]
-    kept = _without_strays(tables, labels)
-    if np.median([len(own) / (own.max() + 1) for own in labels]) >= _CELLS_TO_UNCOMPRESS:
+    sizes, draws, information = np.bincount(wells), bounds[:1], np.broadcast_to(1.0, bounds[0].shape)
+    if ((bounds[0] < bounds[1]) & seen[wells]).any():
+        draws, wells, information = completed(bounds, wells, sets, design, unscaled)
+        # A mean of draws would follow the other channels more closely than any bulk reading does.
+        draws[:, bulk[wells]] = draws[-1, bulk[wells]]
+    members = _members(sets[wells])
+    tables = [np.where(seen[wells[own[0]]], draws[:, own], np.nan) for own in members]
+    if np.median(np.bincount(sets, sizes) / np.bincount(sets)) >= _CELLS_TO_UNCOMPRESS:
         for j in [j for j, scale in enumerate(scales) if scale.name == "asinh"]:
-            for rows, table, keep in zip(raw, tables, kept, strict=True):
-                table[keep, j] = uncompressed(rows[keep, j], scales[j], counts[j])
+            for table in tables:
+                table[..., j] = uncompressed(scales[j].invert(table[..., j]), scales[j], counts[j])
             scales[j] = nearly_log(scales[j])
-    strays = sum(int((~keep).sum()) for keep in kept)
-    tables, labels = ([own[keep] for own, keep in zip(all_, kept, strict=True)] for all_ in (tables, labels))
-    seen = np.array([np.isfinite(table).any(axis=0) for table in tables])
-    spreads = np.nanstd(np.concatenate(tables), axis=0)
+    spreads = np.nanstd(np.concatenate(tables, axis=1), axis=(0, 1))
+    spreads[spreads == 0] = 1  # Only strays varied.
     units = _units(spreads, [transform == "none" or scale.name != "none" for scale in scales])
-    sums = [_moments(table / units, own) for table, own in zip(tables, labels, strict=True)]
+    sums = [_moments(table / units, wells[own]) for table, own in zip(tables, members, strict=True)]
 
-    origins = [origin for origin, _ in by_set]
+    firsts = np.unique(sets, return_index=True)[1]
+    origins, seen = [origins[well] for well in firsts], seen[firsts]
     means = np.where(seen, [well_means.mean(axis=0) for well_means, _, _ in sums], np.nan)
-    centres = _baseline(means, origins)
-    notes = [f"{strays:,} stray cells, far from all others of their wells, were left out."] if strays else []
+    centres, among_cells = _baseline(means, origins), _scatter([(n, squares) for _, n, squares in sums])
+    # A covariance needs two readings of a cell, so it loses the information of both.
+    shares = np.array([information[members[k]][:, seen[k]].mean() for k in among_cells.sets])
     return Observations(
         measurements.variables,
         scales,
@@ -121,22 +148,60 @@ def observe(measurements: Measurements, transform: str) -> Observations:
         origins,
         np.nan_to_num(means - centres),
         seen,
-        np.array([len(sizes) for _, sizes, _ in sums], dtype=float),
-        np.array([np.mean(1 / sizes) for _, sizes, _ in sums]),
+        np.bincount(sets).astype(float),
+        np.bincount(sets, 1 / sizes) / np.bincount(sets),
         counts,
         _scatter([(len(m) - 1, (m - m.mean(axis=0)).T @ (m - m.mean(axis=0))) for m, _, _ in sums]),
-        _scatter([(sizes.sum() - len(sizes), squares) for _, sizes, squares in sums]),
+        among_cells._replace(freedom=among_cells.freedom * np.maximum(shares, 0.1) ** 2),
         tuple(notes),
     )
 
 
-def _moments(rows: Floats, wells: Ints) -> tuple[Floats, Floats, Floats]:
-    """Each well's mean and number of cells, and the sum of squares within wells."""
-    rows = np.nan_to_num(rows)
+def _sets(origins: list[Origin], seen: Bools) -> Ints:
+    numbers: dict[tuple[Origin, bytes], int] = {}
+    keys = zip(origins, (own.tobytes() for own in seen), strict=True)
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+
+
+def _members(labels: Ints) -> list[Ints]:
+    return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
+
+
+def _design(origins: list[Origin]) -> Bools:
+    """[well, term]: a constant, and whether the well has each reagent, block, batch and plate."""
+    terms = [["", *sorted(origin.condition), *enumerate(origin[1:])] for origin in origins]
+    return np.array([[term in own for own in terms] for term in dict.fromkeys(chain(*terms))]).T
+
+
+def _cleaned(
+    rows: Floats, wells: Ints, sets: Ints, transform: str
+) -> tuple[Floats, Bools, Ints, list[Scale], Bools]:
+    """All rows but strays, scaled; the piles at either end, blank for cells; the wells, scales and counts."""
+    cells, counts = (np.bincount(wells) > 1)[wells], np.array([are_counts(column) for column in rows.T])
+    lit = (np.isfinite(rows) & (rows != 0) & ~pile(rows)).sum(axis=1)
+    # Cells that are merely dim would more often show in one channel than in none.
+    dark = cells & (lit == 0) & (np.sum(lit == 0) > 2 * np.sum(lit == 1))
+    kept = ~dark | (np.bincount(wells, ~dark) == 0)[wells]
+    table, wells = rows[kept], wells[kept]
+    piles = np.array([pile(table), pile(-table)]) & ~counts
+    for j in np.flatnonzero(piles.any(axis=(0, 1))):
+        if len(np.unique(table[:, j])) > MOST_STATES:
+            table[piles[:, :, j].any(axis=0) & cells[kept], j] = np.nan
+    typical, members = np.ones(len(table), dtype=bool), _members(sets[wells])
+    scales = scales_despite_debris([table[own] for own in members], transform) if cells.any() else []
+    for own in members if scales else []:
+        typical[own] = _without_strays(rescale(table[own], scales), wells[own])
+    scales = channel_scales([table[own[typical[own]]] for own in members], transform)
+    return rescale(table[typical], scales), piles[:, typical], wells[typical], scales, counts
+
+
+def _moments(draws: Floats, wells: Ints) -> tuple[Floats, float, Floats]:
+    """Each well's mean, and the freedom and sum of squares within wells; averaged over draws."""
+    draws = np.nan_to_num(draws)
     _, starts, sizes = np.unique(wells, return_index=True, return_counts=True)
-    means = np.add.reduceat(rows, starts) / sizes[:, None]
-    deviations = rows - means.repeat(sizes, axis=0)
-    return means, sizes.astype(float), deviations.T @ deviations
+    means = np.add.reduceat(draws, starts, axis=1) / sizes[:, None]
+    deviations = draws - means.repeat(sizes, axis=1)
+    return means.mean(axis=0), len(wells) - len(sizes), (deviations.mT @ deviations).mean(axis=0)
 
 
 def _scatter(sums: list[tuple[float, Floats]]) -> Scatter:
@@ -157,23 +222,32 @@ def _units(spreads: Floats, comparable: list[bool]) -> Floats:
     return np.where(comparable, np.clip(common, spreads / _UNIT_RANGE, spreads * _UNIT_RANGE), spreads)
 
 
-def _without_strays(tables: list[Floats], labels: list[Ints]) -> list[Bools]:
-    """Which cells to keep: all but those that no Gaussian like their set's would have produced."""
-    kept = []
-    for rows, wells in zip(tables, labels, strict=True):
-        keep = np.ones(len(rows), dtype=bool)
-        if len(rows) >= 10 * (wells.max() + 1):
-            deviations = np.nan_to_num(rows)
-            for well in range(wells.max() + 1):
-                deviations[wells == well] -= np.median(deviations[wells == well], axis=0)
-            size = rows.shape[1]
-            limit = _STRAY_SLACK * chdtri(size, _STRAY_CHANCE)
-            spreads = np.quantile(np.abs(deviations), 0.8, axis=0) / 1.28
-            squares = ((deviations / np.where(spreads > 0, spreads, np.inf)) ** 2).sum(axis=1)
-            keep = squares <= np.quantile(squares, 0.85)
-            for _ in range(3):
-                covariance = deviations[keep].T @ deviations[keep]
-                covariance = (covariance + np.diag(size * spreads**2 + 1e-12)) / (keep.sum() + size)
-                keep = ((deviations @ np.linalg.inv(covariance)) * deviations).sum(axis=1) < limit
-        kept.append(keep)
-    return kept
+def _without_strays(rows: Floats, wells: Ints) -> Bools:
+    """Which cells of a set to keep: all but those that no Gaussian like the set's would have produced."""
+    size, parts = rows.shape[1], np.split(rows, np.flatnonzero(np.diff(wells)) + 1)
+    if len(rows) < 10 * len(parts):
+        return np.ones(len(rows), dtype=bool)
+    deviations = np.concatenate([part - _quantile(part, 0.5) for part in parts])
+    spreads = np.nan_to_num(_quantile(np.abs(deviations), 0.8)) / 1.28
+    unread, deviations = np.isnan(deviations).mean(axis=0), np.nan_to_num(deviations)
+    scores = deviations / np.where(spreads > 0, spreads, np.inf)
+    squares, brightness = (scores**2).sum(axis=1), scores.sum(axis=1)
+    keep, limit = squares <= np.quantile(squares, 0.85), _STRAY_SLACK * chdtri(size, _STRAY_CHANCE)
+    for _ in range(3):
+        covariance = deviations[keep].T @ deviations[keep]
+        covariance += np.diag((size + unread * keep.sum()) * spreads**2 + 1e-12)
+        keep = ((deviations @ np.linalg.inv(covariance / (keep.sum() + size))) * deviations).sum(
+            axis=1
+        ) < limit
+    # Debris is far out in one direction only, that of cell size, which the test of all directions dilutes.
+    low, middle, high = np.quantile(brightness, [0.25, 0.5, 0.75])
+    keep &= brightness >= middle + _DIMMEST * max((high - low) / 1.35, np.sqrt(size))
+    # No well is lost whole: the quality checks rule on wells.
+    return np.asarray(keep | (np.bincount(wells, keep) == 0)[wells])
+
+
+def _quantile(rows: Floats, share: float) -> Floats:
+    """Of each column's readings. Unlike numpy's, it is quick and takes an empty column."""
+    places, ordered = share * (np.isfinite(rows).sum(axis=0) - 1), np.sort(rows, axis=0)
+    ends = np.array([np.floor(places), np.ceil(places)], dtype=int)
+    return np.asarray(np.take_along_axis(ordered, ends, axis=0).mean(axis=0))

@@ -1,0 +1,120 @@
+"""The joint method for gated labels: the continuous model, seen through the gates."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from planner.arrays import Floats
+from planner.learners.joint.continuous import continuous_posterior
+from planner.learners.joint.gating import Tables, running_shares
+from planner.models.continuous.censoring import Gated
+from planner.models.continuous.fit import ContinuousFit
+from planner.models.continuous.prospect import Prospect
+from planner.records.condition import Condition
+from planner.records.measurements import Measurements, Well
+from planner.records.panel import Panel
+from planner.search.posterior import Posterior
+from planner.search.score import Effects, Structure
+from planner.search.stored import StoredPosterior
+
+_MOST_CELLS = 5000
+_SHARE_PER_SLOPE = 2 / np.pi
+"""A weak standardised slope moves this share of cells across a gate at the median."""
+_NOTE = (
+    "The labels behave like gates on continuous readings, so the continuous model was fitted to the readings "
+    "behind them. The readings themselves would tell more."
+)
+
+
+def gated_posterior(measurements: Measurements, panel: Panel) -> tuple[Posterior, list[str]]:
+    gated = behind_gates(measurements)
+    posterior, notes = continuous_posterior(gated, _untransformed(panel))
+    assert isinstance(posterior.best, ContinuousFit)
+    best = GatedFit(posterior.best, gated.cuts)
+    notes = [_NOTE, *(note for note in notes if not note.startswith("Transform"))]
+    return replace(posterior, measurements=measurements, panel=panel, best=best), notes
+
+
+def is_gated(stored: StoredPosterior) -> bool:
+    return "gated" in stored.fit
+
+
+def restore_gated(measurements: Measurements, panel: Panel, structure: Structure, stored: Any) -> GatedFit:
+    gated = behind_gates(measurements)
+    return GatedFit(
+        ContinuousFit.restored(gated, _untransformed(panel), structure, stored["gated"]), gated.cuts
+    )
+
+
+def behind_gates(measurements: Measurements) -> Gated:
+    """A row for each cell, and the gates in standard deviations of a cell, with the first at 0."""
+    tables, cuts = Tables(measurements), []
+    for j in range(len(measurements.variables)):
+        counts = tables.of(j)
+        below = running_shares(counts)[:, 1:-1]
+        # A condition shows the width of a gate only if it has cells on both sides.
+        weights = counts.sum(axis=1, keepdims=True) * np.minimum(below[:, :-1], 1 - below[:, 1:])
+        widths = (weights * np.diff(ndtri(below))).sum(axis=0) / weights.sum(axis=0)
+        cuts.append(np.array([-np.inf, 0, *widths.cumsum(), np.inf]))
+    wells = tuple(map(_as_cells, measurements.wells))
+    return Gated(measurements.variables, wells, measurements.states, tuple(cuts))
+
+
+def _as_cells(well: Well) -> Well:
+    if well.weights is None:
+        return well
+    running = well.weights.cumsum()
+    cells = int(np.clip(round(running[-1]), 1, _MOST_CELLS))
+    rows = np.searchsorted(running, (np.arange(cells) + 0.5) * running[-1] / cells)
+    return replace(well, values=well.values[rows], weights=None)
+
+
+def _untransformed(panel: Panel) -> Panel:
+    return panel.model_copy(update={"transform": "none"})
+
+
+@dataclass(frozen=True, eq=False)
+class GatedFit:
+    """Effects and predictions are shares of cells, as for any discrete readout."""
+
+    fit: ContinuousFit
+    cuts: tuple[Floats, ...]
+
+    @property
+    def structure(self) -> Structure:
+        return self.fit.structure
+
+    def effects(self) -> Effects:
+        size, error, sign = self.fit.effects()
+        return Effects(np.clip(size * _SHARE_PER_SLOPE, -1, 1), error * _SHARE_PER_SLOPE, sign)
+
+    def unexplained(self) -> Floats | None:
+        return self.fit.unexplained()
+
+    def nearby(self, structure: Structure) -> GatedFit:
+        return GatedFit(self.fit.nearby(structure), self.cuts)
+
+    def stored(self) -> Any:
+        return {"gated": self.fit.stored()}
+
+    def divergences(self, rivals: Sequence[Structure], conditions: Sequence[Condition]) -> Floats:
+        return self.fit.divergences(rivals, conditions)
+
+    def precision_gains(self, conditions: Sequence[Condition]) -> Floats:
+        return self.fit.precision_gains(conditions) / _SHARE_PER_SLOPE**2
+
+    def draw_readings(self, condition: Condition, draws: int, rng: np.random.Generator) -> Floats:
+        point, means = self.fit.point, self.fit.draw_readings(condition, draws, rng)
+        spreads = Prospect(point, [condition]).row_spreads()[0] * point.model.data.units
+        # One cut shows no spread, so there every condition was read with a spread of 1.
+        return np.hstack(
+            [
+                np.diff(ndtr((cuts - mean[:, None]) / (spread if len(cuts) > 3 else 1)))
+                for cuts, mean, spread in zip(self.cuts, means.T, spreads, strict=True)
+            ]
+        )
