@@ -38,6 +38,9 @@ def exchanges(links: Links, held: frozenset[int]) -> Iterator[Change]:
         for b in sorted({*parents[a], *children[a]}.union(*(children[p] for p in parents[a])) - {a}):
             if len(handed := [edge for edge in out_of if edge[1] != b]) > 1:
                 yield replacing(handed, [(b, c) for _, c in handed])
+        for b in parents[a]:
+            others = [edge for edge in into + out_of if b not in edge]
+            yield replacing(others, [(b, head) if tail == a else (tail, b) for tail, head in others])
         for b in children[a]:
             swap = {a: b, b: a}
             heads = [edge for edge in sorted(edges) if edge[1] in swap]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planner.arrays import Floats
+from planner.arrays import Bools, Floats
 from planner.records.panel import Panel
 from planner.search.knowledge import FIRST_HIDDEN_SURCHARGE, Knowledge
 from planner.search.links import Links
@@ -28,6 +28,10 @@ class LinkPrior:
 
     links: Links
     log_odds: Floats
+    far_fetched: Bools
+    """Hidden causes and off-targets, which a search takes up only once edges have had their chance."""
+    aims: Bools
+    """[compound, node]: the stated targets of those that cut edges."""
 
     @classmethod
     def of(
@@ -41,8 +45,9 @@ class LinkPrior:
             slopes[edge] = _RULED
         np.fill_diagonal(slopes, -np.inf)
         hidden[np.triu_indices(measured, 1)] = knowledge.hidden_log_odds
+        aims = np.zeros((len(compounds), size), dtype=bool)
         for name, reagent in panel.reagents.items():
-            row = slopes[size + compounds.index(reagent.compound or name)]
+            row = slopes[size + (compound := compounds.index(reagent.compound or name))]
             row[:] = knowledge.sparse + (
                 -_OFF_TARGET_SURCHARGE if reagent.targets else np.log(_UNSTATED_TARGETS)
             )
@@ -50,7 +55,10 @@ class LinkPrior:
             for target in (nodes.index(node) for node in reagent.targets if node in nodes):
                 own = _OWN_READING if reagent.effect == "activity" and target < measured else -np.inf
                 row[target] = _RULED if reagent.effect == "mechanism" else own
-        return cls(links, odds)
+                aims[compound, target] = reagent.effect != "mechanism"
+        far_fetched = odds < knowledge.sparse - 1
+        links.tables(far_fetched)[0][:size] = False
+        return cls(links, odds, far_fetched, aims)
 
     def expected(self) -> list[int]:
         """The links that are at least as likely as not."""

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
-from planner.arrays import Floats, Ints
+from planner.arrays import Bools, Floats, Ints
 from planner.search.score import Pair, Structure
+
+Array = TypeVar("Array", Floats, Bools)
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Links:
     def count(self) -> int:
         return (self.sources + self.nodes) * self.nodes
 
-    def tables(self, values: Floats) -> tuple[Floats, Floats]:
+    def tables(self, values: Array) -> tuple[Array, Array]:
         """Views of one value for each link: [source, node] and [low, high]."""
         table = values.reshape(-1, self.nodes)
         return table[: self.sources], table[self.sources :]

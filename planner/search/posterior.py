@@ -18,7 +18,7 @@ from planner.records.panel import Panel
 from planner.search.knowledge import Knowledge
 from planner.search.moves import Move
 from planner.search.rivals import Rival
-from planner.search.score import Effects, Fit, Structure
+from planner.search.score import Diagnosis, Effects, Fit, Structure
 from planner.search.stored import StoredPosterior, packed, unpacked
 
 _DRAWS = 600
@@ -77,6 +77,10 @@ class Posterior:
     @cached_property
     def effects(self) -> Effects:
         return self.best.effects()
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis | None:
+        return self.best.diagnosis()
 
     @cached_property
     def reagents_tried(self) -> frozenset[str]:

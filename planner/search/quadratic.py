@@ -47,7 +47,7 @@ class Quadratic:
         return float(fit / 2 + self.bonuses[places].sum())
 
     def repaired(
-        self, kicks: Sequence[tuple[int, ...]], ends: tuple[Ints, Ints], steps: int
+        self, kicks: Sequence[Sequence[int]], ends: tuple[Ints, Ints], steps: int
     ) -> dict[Change, float]:
         """Each kick with the toggles around it that make the most of it, and the gain of the whole.
 

@@ -48,6 +48,11 @@ class Rival:
     margin: float
 
 
+def unconfirmed(margin: float) -> float:
+    """The margin of a rival that no exact fit has shown to be close: about 2 at least, but still in order."""
+    return margin if margin > 2 else 1.5 + 0.5 / (1 + (2 - margin) / 10)
+
+
 def find_rivals(search: Search, best: Candidate) -> tuple[Candidate, list[Rival]]:
     """The rivals of `best`, or of a better structure if one turns up among them."""
     for restart in count():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from itertools import product
 
 import networkx as nx
 import numpy as np
@@ -12,8 +12,8 @@ from planner.records.panel import Reagent
 from planner.search.posterior import Posterior
 from planner.search.score import Pair
 
-_SUGGESTIVE = 0.05
-"""A response with a p-value under this is too weak to show, but too strong to deny an edge against."""
+_SUGGESTIVE = 0.03
+"""A response with a p-value under this may be too weak to show, but is too strong to deny an edge against."""
 _THROUGH_TARGET = 0.5
 """The chance that a reagent's unexplained responses begin with an edge from its stated target."""
 
@@ -21,12 +21,12 @@ _THROUGH_TARGET = 0.5
 def open_routes(posterior: Posterior, network: Network) -> tuple[OpenRoute, ...]:
     """Each clear response that is neither the reagent's stated effect nor at the end of a claimed path."""
     responses, graph, routes = posterior.responses, network.to_networkx(), []
-    for name, reagent, moved, sizes in _responses(posterior, responses.changed):
-        explained = _reach(graph, reagent)
+    for name, changed, sizes in zip(responses.reagents, responses.changed, responses.size, strict=True):
+        explained = _reach(graph, posterior.panel.reagents[name])
         routes += [
             OpenRoute(name, variable, int(np.sign(size)) if posterior.measurements.states is None else None)
-            for variable, size in zip(moved, sizes, strict=True)
-            if variable not in explained
+            for variable, moved, size in zip(responses.variables, changed, sizes, strict=True)
+            if moved and variable not in explained
         ]
     return tuple(sorted(routes, key=lambda route: (route.reagent, network.variables.index(route.variable))))
 
@@ -36,27 +36,15 @@ def unexplained_responses(posterior: Posterior) -> dict[Pair, float]:
     nodes, shares = posterior.nodes, dict[Pair, float]()
     graph = nx.DiGraph([(nodes[a], nodes[b]) for a, b in posterior.best.structure.edges()])
     graph.add_nodes_from(posterior.panel.nodes)
-    for _, reagent, moved, _ in _responses(
-        posterior, posterior.responses.p_values < _SUGGESTIVE / len(nodes) ** 0
-    ):
-        missed = set(moved).difference(_reach(graph, reagent), reagent.targets)
-        pairs = [(nodes.index(a), nodes.index(b)) for a in reagent.targets if a in nodes for b in missed]
-        shares |= {pair: max(shares.get(pair, 0), _THROUGH_TARGET / len(pairs)) for pair in pairs}
+    for name, p_values in zip(posterior.responses.reagents, posterior.responses.p_values, strict=True):
+        reagent = posterior.panel.reagents[name]
+        explained = _reach(graph, reagent).union(reagent.targets)
+        missed = [j for j in np.flatnonzero(p_values < _SUGGESTIVE).tolist() if nodes[j] not in explained]
+        sources = [nodes.index(target) for target in reagent.targets if target in nodes]
+        for pair in product(sources, missed):
+            real = 1 / (1 + len(nodes) ** 2 * p_values[pair[1]])
+            shares[pair] = max(shares.get(pair, 0), _THROUGH_TARGET * real / (len(sources) * len(missed)))
     return shares
-
-
-def _responses(
-    posterior: Posterior, marked: np.ndarray
-) -> Iterator[tuple[str, Reagent, list[str], list[float]]]:
-    responses = posterior.responses
-    for name, row, sizes in zip(responses.reagents, marked, responses.size, strict=True):
-        moved = np.flatnonzero(row)
-        yield (
-            name,
-            posterior.panel.reagents[name],
-            [responses.variables[j] for j in moved],
-            sizes[moved].tolist(),
-        )
 
 
 def _reach(graph: nx.DiGraph, reagent: Reagent) -> set[str]:

@@ -62,6 +62,17 @@ class Effects(NamedTuple):
     sign: Floats
 
 
+class Diagnosis(NamedTuple):
+    """How far a fit of continuous equations can be trusted."""
+
+    unexplained: Floats
+    """For each node, the share of its variation between conditions that its equation misses."""
+    misfit: float
+    """The share of all the noise that is the model's own error."""
+    ranges: Floats
+    """Each node's spread over all conditions, in control spreads; at least 1."""
+
+
 class Fit(Protocol):
     """A structure with its mechanisms fitted."""
 
@@ -70,11 +81,8 @@ class Fit(Protocol):
 
     def effects(self) -> Effects: ...
 
-    def unexplained(self) -> Floats | None:
-        """For each node, the share of its variation between conditions that its equation misses.
-
-        None where the model has no such error, and the shape of its responses orients a loop.
-        """
+    def diagnosis(self) -> Diagnosis | None:
+        """None for discrete tables, which can take any shape, and whose shape orients a loop."""
 
     def nearby(self, structure: Structure) -> Fit:
         """The fit of a rival structure. On a restored fit it must not depend on what was asked before."""

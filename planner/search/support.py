@@ -1,6 +1,7 @@
 """From the best structure and its rivals to the probability of each link.
 
-Each way of linking a pair is weighted by the best structure that links it so.
+Doubts in different places are taken as independent, so each pair of nodes is judged by the rivals that change
+something at it.
 """
 
 from __future__ import annotations
@@ -11,20 +12,24 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import ndtr
 
 from planner.arrays import Bools, Floats
 from planner.search.knowledge import next_hidden_surcharge
 from planner.search.lineage import ancestors, loops_among, mask_of
 from planner.search.posterior import Posterior
-from planner.search.rivals import Link
+from planner.search.rivals import Link, unconfirmed
 from planner.search.routes import unexplained_responses
-from planner.search.score import Pair, Structure
+from planner.search.score import Diagnosis, Pair, Structure
 
 _AS_GOOD = 2.0
+_CLOSE = 7.0
 _UNTESTED_DIRECTION = 0.75
-_POOR_FIT = 0.25
+_PROBABLY_SLIGHT = 0.6
+POOR_FIT = 0.25
 """The share of a node's variation between conditions that its equation may leave unexplained."""
+_MISFIT = 0.1
+"""Simulated labs stay under this whatever their kinetics, and published tables do not."""
 
 
 @dataclass(frozen=True)
@@ -46,46 +51,20 @@ class Support:
 
 
 def weigh_support(posterior: Posterior) -> Support:
-    best, size = posterior.best.structure, len(posterior.nodes)
-    margins: dict[Pair, dict[Link, float]] = defaultdict(dict)
-    for rival in reversed(posterior.rivals):
-        for pair in rival.move.pairs:
-            margins[pair][Link.of(rival.structure, pair)] = rival.margin
-    edge, linked, hidden = np.zeros((3, size, size))
-    doubted = set()
-    for a, b in combinations(range(size), 2):
-        link = Link.of(best, (a, b))
-        screened = {
-            link._replace(forward=not link.forward): -posterior.edge_gains.item(a, b),
-            link._replace(backward=not link.backward): -posterior.edge_gains.item(b, a),
-            link._replace(hidden=not link.hidden): -posterior.hidden_gains.item(a, b),
-        }
-        # A toggle that the screen favoured and the search did not take has failed its exact fit.
-        options = {key: max(margin, 2.0) for key, margin in screened.items()} | margins[a, b] | {link: 0.0}
-        if link.forward != link.backward and not link.hidden:
-            instead = options.pop(Link(False, False, True), math.inf)
-            if instead < next_hidden_surcharge(best) + _AS_GOOD:
-                doubted.add((a, b))
-        lowest = min(options.values())
-        weights = {key: math.exp(lowest - margin) for key, margin in options.items()}
-        total = sum(weights.values())
-        for key, weight in weights.items():
-            edge[a, b] += key.forward * weight / total
-            edge[b, a] += key.backward * weight / total
-            linked[a, b] += (key.forward or key.backward) * weight / total
-            hidden[a, b] += key.hidden * weight / total
-    if (unexplained := posterior.best.unexplained()) is not None:
-        _discount_slight_edges(posterior, edge, linked)
-        for a, b in _untested_directions(posterior, unexplained):
+    edge, linked, hidden, doubted = _by_pair(posterior)
+    stated, measured = edge.copy(), len(posterior.variables)
+    if diagnosis := posterior.diagnosis:
+        _discount_slight_edges(posterior, diagnosis, edge, linked)
+        for a, b in _untested_directions(posterior, diagnosis):
             pair = min(a, b), max(a, b)
             edge[a, b] = min(edge[a, b], _UNTESTED_DIRECTION * linked[pair])
             edge[b, a] = max(edge[b, a], linked[pair] - edge[a, b])
-    for (a, b), share in unexplained_responses(posterior).items():
-        edge[a, b] = max(edge[a, b], share)
+    for pair, share in unexplained_responses(posterior).items():
+        edge[pair] = max(edge[pair], share)
+    own = edge[:measured, :measured]
+    path = np.where(own < stated[:measured, :measured], own, np.maximum(own, _pooled_paths(posterior)))
     edge, linked, hidden = (np.minimum(own, 1) for own in (edge, linked, hidden))
-    return Support(
-        edge, linked, hidden, _path_support(posterior, edge), _replacing(posterior), frozenset(doubted)
-    )
+    return Support(edge, linked, hidden, path, _replacing(posterior), doubted)
 
 
 def through_unmeasured(weights: Floats, measured: int) -> Floats:
@@ -95,73 +74,89 @@ def through_unmeasured(weights: Floats, measured: int) -> Floats:
     return np.asarray(weights[:measured, :measured] * (1 - np.eye(measured)))
 
 
-def _path_support(posterior: Posterior, edge: Floats) -> Floats:
+def _by_pair(posterior: Posterior) -> tuple[Floats, Floats, Floats, frozenset[Pair]]:
+    best, size = posterior.best.structure, len(posterior.nodes)
+    relinked: dict[Pair, dict[Link, float]] = defaultdict(lambda: defaultdict(float))
+    for rival in posterior.rivals:
+        for pair in rival.move.pairs:
+            relinked[pair][Link.of(rival.structure, pair)] += math.exp(-rival.margin)
+    edge, linked, hidden = np.zeros((3, size, size))
+    doubted = set()
+    for a, b in combinations(range(size), 2):
+        link = Link.of(best, (a, b))
+        screened = {
+            link._replace(forward=not link.forward): posterior.edge_gains.item(a, b),
+            link._replace(backward=not link.backward): posterior.edge_gains.item(b, a),
+            link._replace(hidden=not link.hidden): posterior.hidden_gains.item(a, b),
+        }
+        weights = {key: math.exp(-unconfirmed(-gain)) for key, gain in screened.items()} | relinked[a, b]
+        # The best structure has many near copies too, so a rival's own copies do not put it ahead.
+        weights = {key: min(weight, 1.5 if any(link) else 1.0) for key, weight in weights.items()} | {
+            link: 1.0
+        }
+        if link.forward != link.backward and not link.hidden:
+            instead = weights.pop(Link(False, False, True), 0.0)
+            if instead > math.exp(-next_hidden_surcharge(best) - _AS_GOOD):
+                doubted.add((a, b))
+        total = sum(weights.values())
+        for key, weight in weights.items():
+            edge[a, b] += key.forward * weight / total
+            edge[b, a] += key.backward * weight / total
+            linked[a, b] += (key.forward or key.backward) * weight / total
+            hidden[a, b] += key.hidden * weight / total
+    return edge, linked, hidden, frozenset(doubted)
+
+
+def _pooled_paths(posterior: Posterior) -> Floats:
     """Many structures around an unmeasured node fit alike, so rivals are pooled by the paths they imply."""
     measured = len(posterior.variables)
-    if measured == len(edge):
-        return edge
+    if not posterior.panel.unmeasured:
+        return np.zeros((measured, measured))
 
     def paths(structure: Structure) -> Bools:
         return through_unmeasured(structure.adjacency().astype(float), measured) > 0
 
-    held, margins = paths(posterior.best.structure), np.full((measured, measured), np.inf)
+    held, against = paths(posterior.best.structure), np.zeros((measured, measured))
     for rival in posterior.rivals:
-        differs = paths(rival.structure) != held
-        margins[differs] = np.minimum(margins[differs], rival.margin)
-    pooled = expit(np.where(held, margins, -margins))
-    # What the best structure has only as an edge keeps that edge's own discounts.
-    indirect = posterior.best.structure.adjacency().astype(float)
-    indirect[:measured, :measured] = 0
-    discounted = (
-        held & (through_unmeasured(indirect, measured) == 0) & _discounted(posterior)[:measured, :measured]
-    )
-    return np.where(discounted, edge[:measured, :measured], np.maximum(pooled, edge[:measured, :measured]))
+        against += (paths(rival.structure) != held) * math.exp(-rival.margin)
+    return np.where(held, 1 / (1 + against), np.minimum(against / (1 + against), 0.5))
 
 
-def _discounted(posterior: Posterior) -> Bools:
-    marked = _mattering(posterior) < 1
-    if (unexplained := posterior.best.unexplained()) is not None:
-        for edge in _untested_directions(posterior, unexplained):
-            marked[edge] = True
-    return marked
-
-
-def _mattering(posterior: Posterior) -> Floats:
-    """For each fitted edge that is probably under `min_effect`, the chance that it is not; else 1."""
+def _discount_slight_edges(posterior: Posterior, diagnosis: Diagnosis, edge: Floats, linked: Floats) -> None:
+    """The model keeps edges under `min_effect`, since they take up what its curves miss."""
     size, error, _ = posterior.effects
-    chance = ndtr((np.abs(size) - posterior.panel.effect_floor) / error)
-    return np.where(posterior.best.structure.adjacency() & (chance < 0.6), chance, 1.0)
-
-
-def _discount_slight_edges(posterior: Posterior, edge: Floats, linked: Floats) -> None:
-    """The model keeps such edges, since they take up what its curves miss."""
-    mattering = _mattering(posterior)
-    edge *= mattering
-    for a, b in np.argwhere(mattering < 1):
+    mattering = ndtr((np.abs(size) - posterior.panel.effect_floor / diagnosis.ranges[:, None]) / error)
+    for a, b in np.argwhere(posterior.best.structure.adjacency() & (mattering < _PROBABLY_SLIGHT)):
+        edge[a, b] *= mattering[a, b]
         pair = min(a, b), max(a, b)
         linked[pair] = min(linked[pair], edge[a, b] + edge[b, a])
 
 
-def _untested_directions(posterior: Posterior, unexplained: Floats) -> list[Pair]:
+def _untested_directions(posterior: Posterior, diagnosis: Diagnosis) -> list[Pair]:
     """The one-way edges whose direction rests on a fit that cannot be trusted with it.
 
     A loop that no experiment has cut fits as well turned round, with its inputs moved along (Lacerda and
-    others, UAI 2008), and those rivals lie too many steps away for the search to find. And where the
-    equations fit poorly, their errors decide between directions unless a reagent does.
+    others, UAI 2008), and those rivals lie too many steps away for the search to find. And where an
+    equation fits poorly, its errors decide between directions unless a reagent does; a direction more than
+    a step from any reagent needs the whole model to fit.
     """
     aimed = posterior.panel.targets(posterior.reagents_tried, "activity", "abundance")
     cut = [j for j, name in enumerate(posterior.nodes) if name in aimed]
     structure = posterior.best.structure
     loops = loops_among(ancestors(structure.parents, mask_of(cut)))
+
+    def trusted(a: int, b: int) -> bool:
+        if a in cut or posterior.reagents_orienting(a, b):
+            return True
+        anchored = not set(cut).isdisjoint(structure.parents[a])
+        return bool(diagnosis.unexplained[b] <= POOR_FIT and (anchored or diagnosis.misfit <= _MISFIT))
+
     return [
         (a, b)
         for a, b in structure.edges()
         if b not in structure.parents[a]
         and not posterior.knowledge.fixed[[a, b], [b, a]].any()
-        and (
-            any(a in loop and b in loop for loop in loops)
-            or (unexplained[b] > _POOR_FIT and a not in cut and not posterior.reagents_orienting(a, b))
-        )
+        and (any(a in loop and b in loop for loop in loops) or not trusted(a, b))
     ]
 
 
@@ -173,6 +168,3 @@ def _replacing(posterior: Posterior) -> Bools:
             for edge in rival.move.edges:
                 replacing[edge] |= not held[edge]
     return replacing
-
-
-_CLOSE = 5

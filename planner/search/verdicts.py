@@ -16,7 +16,7 @@ from planner.records.panel import Panel
 from planner.search.posterior import Posterior
 from planner.search.routes import unexplained_responses
 from planner.search.score import Pair
-from planner.search.support import Support, through_unmeasured, weigh_support
+from planner.search.support import POOR_FIT, Support, through_unmeasured, weigh_support
 
 _LEAST_CONFIDENCE = 0.7
 _LEAST_DIRECTION = 0.8
@@ -103,14 +103,18 @@ def _obeying(support: Support, posterior: Posterior) -> Support:
 
 
 def _slight(posterior: Posterior) -> Bools:
-    effects = posterior.effects
-    return np.asarray(np.abs(effects.size) + _Z_90 * effects.error < posterior.panel.effect_floor)
+    """Under `min_effect`, even for the spread that the source has over all conditions."""
+    size, error, _ = posterior.effects
+    ranges = posterior.diagnosis.ranges[:, None] if posterior.diagnosis else 1.0
+    return np.asarray((np.abs(size) + _Z_90 * error) * ranges < posterior.panel.effect_floor)
 
 
 def _ruled_out(posterior: Posterior, support: Support) -> Bools:
-    """The edges that are slight in the best structure, and that no rival or response calls for."""
+    """The edges that are slight where the model fits, and that no rival or response calls for."""
     out = _slight(posterior) & (support.edge < _MOST_CONFIDENCE_IF_ABSENT)
-    out &= ~support.replacing
+    if diagnosis := posterior.diagnosis:
+        fitting = diagnosis.unexplained <= POOR_FIT
+        out &= fitting & fitting[:, None] & ~support.replacing
     for edge in unexplained_responses(posterior):
         out[edge] = False
     return out

@@ -22,7 +22,7 @@ from tests.support.commands import run
 from tests.support.labs import measure
 
 
-@pytest.fixture(params=["discrete"])
+@pytest.fixture(params=["discrete", "flow"])
 def world(request):
     return build_world("cascade", request.param, 3, size=6, cells_per_well=60, wells=18, inhibition=0.85)
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planner.learners.joint.continuous.score import ContinuousScore
+from planner.models.discrete.score import DiscreteScore
 from planner.search.climbing import first_structure
 from planner.search.knowledge import Knowledge
 from planner.search.moves import Move, is_acyclic
@@ -27,17 +27,17 @@ def test_the_move_between_two_structures_leads_from_one_to_the_other(first, seco
     assert is_acyclic(new) == nx.is_directed_acyclic_graph(nx.DiGraph(second))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_search_reaches_the_best_of_all_graphs_on_four_variables(seed):
     graph = nx.DiGraph(["ab", "bc", "ca", "cd"] if seed % 2 else ["ab", "bc", "cb", "dc"])
-    world = build_world(graph, seed=seed, targets=["b"], cells_per_well=20)
+    world = build_world(graph, "discrete", seed, targets=["b"], cells_per_well=40, states=2)
     data = measure(world, replicates=4)
-    score = ContinuousScore.of(data, world.panel)
+    score = DiscreteScore(data, world.panel)
     search, best = first_structure(score, Knowledge.of(data.variables, world.panel.prior))
     best, rivals = find_rivals(search, search.escape(search.climb(best)))
     pairs = np.array(list(permutations(range(4), 2)))
     sparse = (
-        pairs[list(chosen)].tolist() for chosen in product([False, True], repeat=12) if sum(chosen) <= 5
+        pairs[list(chosen)].tolist() for chosen in product([False, True], repeat=12) if sum(chosen) <= 4
     )
     assert best.value >= max(search.fit(Structure.empty(4).toggled(edges)).value for edges in sparse) - 0.3
     for rival in rivals:

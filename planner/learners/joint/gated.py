@@ -19,7 +19,7 @@ from planner.records.condition import Condition
 from planner.records.measurements import Measurements, Well
 from planner.records.panel import Panel
 from planner.search.posterior import Posterior
-from planner.search.score import Effects, Structure
+from planner.search.score import Diagnosis, Effects, Structure
 from planner.search.stored import StoredPosterior
 
 _MOST_CELLS = 5000
@@ -93,8 +93,8 @@ class GatedFit:
         size, error, sign = self.fit.effects()
         return Effects(np.clip(size * _SHARE_PER_SLOPE, -1, 1), error * _SHARE_PER_SLOPE, sign)
 
-    def unexplained(self) -> Floats | None:
-        return self.fit.unexplained()
+    def diagnosis(self) -> Diagnosis:
+        return self.fit.diagnosis()
 
     def nearby(self, structure: Structure) -> GatedFit:
         return GatedFit(self.fit.nearby(structure), self.cuts)

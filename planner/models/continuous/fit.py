@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,17 +11,20 @@ import numpy as np
 
 from planner.arrays import Floats, Ints
 from planner.models.continuous.inference import Optimum
-from planner.models.continuous.model import Model, Point, Variation
+from planner.models.continuous.model import Model, Variation
+from planner.models.continuous.point import Point
+from planner.models.continuous.priors import PRIORS
 from planner.models.continuous.prospect import Prospect
-from planner.models.continuous.scoring import Scored
+from planner.models.continuous.scoring import Expansion, Scored
 from planner.models.continuous.screening import link_information
 from planner.records.condition import CONTROL, Condition
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
-from planner.search.score import Effects, Structure
+from planner.search.score import Diagnosis, Effects, Structure
 from planner.search.stored import packed, unpacked
 
 _CLEAR_SIGN = 1.645
+_USUAL_DEPARTURE = 1.5
 
 
 class ContinuousFit:
@@ -34,30 +37,28 @@ class ContinuousFit:
 
     def stored(self) -> Any:
         point, optimum = self.point, self.scored.optimum
-        arrays = {
-            "vector": point.vector,
-            "departures": point.local.departures,
-            "levels": point.tangent.levels,
-            "weighed": self.weighed,
-        }
+        arrays = (point.vector, point.local.departures, point.anchors, self.weighed)
         return {
+            "stage": point.model.stage,
             "variation": asdict(point.model.variation),
-            "evidence": optimum.evidence,
-            "converged": optimum.converged,
-        } | {name: packed(array) for name, array in arrays.items()}
+            "outcome": [optimum.evidence, bool(optimum.converged), optimum.rounds],
+            "arrays": list(map(packed, arrays)),
+        }
 
     @classmethod
     def restored(
         cls, measurements: Measurements, panel: Panel, structure: Structure, stored: Any
     ) -> ContinuousFit:
-        model = Model.of(measurements, panel, Variation(**stored["variation"]))
+        model = replace(
+            Model.of(measurements, panel), stage=stored["stage"], variation=Variation(**stored["variation"])
+        )
         chosen = np.array(sorted(model.links.of(structure)), dtype=int)
-        point = Point(model, chosen, *(unpacked(stored[name]) for name in ("vector", "departures", "levels")))
-        optimum = Optimum(point, point.curvature(chosen), stored["evidence"], stored["converged"])
-        return cls(Scored(optimum), unpacked(stored["weighed"]))
+        vector, departures, anchors, weighed = map(unpacked, stored["arrays"])
+        point = Point(model, chosen, vector, departures, anchors)
+        return cls(Scored(Optimum(point, point.curvature(chosen), *stored["outcome"])), weighed)
 
     def nearby(self, structure: Structure) -> ContinuousFit:
-        fit = self.scored.changed(self.links.of(structure) ^ self.scored.held, self._expansion)
+        fit = self._expansion.changed(self.links.of(structure) ^ self.scored.held)
         return ContinuousFit(fit, fit.optimum.point.chosen) if fit else self
 
     def effects(self) -> Effects:
@@ -77,24 +78,27 @@ class ContinuousFit:
         signs = np.sign(slopes) * (np.abs(slopes) > _CLEAR_SIGN * errors)
         return Effects(slopes * self._to_control_units, errors * self._to_control_units, signs)
 
-    def unexplained(self) -> Floats:
-        spread, levels = self.point.likelihood.spreads[0], self.point.tangent.levels
-        errors = (spread.driving["discrepancy"] + spread.driving["wobble"]).mean(axis=0)
-        noise = np.zeros(len(errors))
-        noise[: spread.root.shape[1]] = np.mean(np.sum(list(spread.reading.values()), axis=0), axis=0)
-        return np.asarray(errors / (levels.var(axis=0) + noise + 1e-9))
+    def diagnosis(self) -> Diagnosis:
+        model, spread, levels = self.point.model, self.point.likelihood.spreads[0], self.point.tangent.levels
+        unseen = (0, len(levels.T) - len(model.data.variables))
+        variances = levels.var(axis=0) + np.pad(spread.own_reading.mean(axis=0), unseen) + 1e-9
+        # The third departure is that of each node's own noise.
+        among_cells = 1 - (_USUAL_DEPARTURE * PRIORS.departures[2] / model.variation.departures[2]) ** 2
+        misfit = max(spread.share_of(spread.driving["discrepancy"]), among_cells)
+        ranges = np.pad(np.maximum(model.data.spreads / self._control_spreads, 1), unseen, constant_values=1)
+        return Diagnosis(spread.errors.mean(axis=0) / variances, misfit, ranges)
 
     def divergences(self, rivals: Sequence[Structure], conditions: Sequence[Condition]) -> Floats:
         changes = [self.links.of(rival) ^ self.scored.held for rival in rivals]
         links = np.array(sorted(self.scored.held.union(*changes)), dtype=int)
-        first, quadratic = self.point.model.layout.size, self._expansion.quadratic
-        fitted = np.concatenate([np.arange(first), first + np.searchsorted(links, self.point.chosen)])
-        steps = np.zeros((first + len(links), len(rivals)))
-        for step, change in zip(steps.T, changes, strict=True):
-            moved, added = self._expansion.displacement(change)
-            step[first:] = added[quadratic.places(links)]
-            step[fitted] = moved
-        return Prospect(self.point, conditions).divergences(links, steps, fitted, self._covariance)
+        moves = map(self._expansion.displacement, changes)
+        steps = np.column_stack([np.concatenate([shared, by_link[links]]) for shared, by_link in moves])
+        fitted = np.concatenate(
+            [np.ones(self.point.model.layout.size, dtype=bool), np.isin(links, self.point.chosen)]
+        )
+        doubts = np.zeros((len(steps), len(steps)))
+        doubts[np.ix_(fitted, fitted)] = self._covariance
+        return Prospect(self.point, conditions).divergences(links, steps, doubts)
 
     def precision_gains(self, conditions: Sequence[Condition]) -> Floats:
         return np.nan_to_num(Prospect(self.point, conditions).slope_information() / self._to_control_units**2)
@@ -106,7 +110,7 @@ class ContinuousFit:
         )
 
     @cached_property
-    def _expansion(self):
+    def _expansion(self) -> Expansion:
         return self.scored.expand(self.weighed)
 
     @cached_property
@@ -117,6 +121,9 @@ class ContinuousFit:
     def _to_control_units(self) -> Floats:
         """NaN for an unmeasured node, which has no spread to compare with."""
         spreads = np.full(self.links.nodes, np.nan)
-        measured = Prospect(self.point, [CONTROL]).row_spreads()[0]
-        spreads[: len(measured)] = measured
+        spreads[: len(self._control_spreads)] = self._control_spreads
         return np.asarray(spreads[:, None] / spreads)
+
+    @cached_property
+    def _control_spreads(self) -> Floats:
+        return np.asarray(Prospect(self.point, [CONTROL]).row_spreads()[0])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,20 +13,21 @@ from planner.models.continuous.observation import Observations
 from planner.models.continuous.priors import PRIORS, Belief
 from planner.search.links import Links
 
-_LONGEST_STEPS = {"sending": 0.4, "receiving": 0.5, "saturation": 0.5, "cut": 0.5, "deafness": 0.7}
-_LONGEST_STEP = 2.5
-STIFF = {
-    "sending": 10,
-    "receiving": 10,
-    "saturation": 10,
-    "cut": 10,
-    "deafness": 10,
-    "lift": 2,
-    "shift": 1,
-    "baseline": 1,
-    "size_response": 4,
-    "loading_response": 4,
+LARGE = 40
+"""Beyond this many nodes, they share one value of each parameter that matters little."""
+_MINOR = {
+    "sending",
+    "receiving",
+    "saturation",
+    "deafness",
+    "calming",
+    "well_noise",
+    "floor_reading",
+    "size_response",
+    "loading_response",
 }
+_MINOR_BESIDE_CELLS = {"discrepancy", "well_reading"}
+_VARIANCES = ("noise", "reading", "discrepancy")
 
 
 class Values(NamedTuple):
@@ -38,72 +39,88 @@ class Values(NamedTuple):
 
 
 class Layout:
-    """Where each kind of parameter lies, and its Gaussian prior. A kind that cannot matter is empty."""
+    """Where each kind of parameter lies, and its Gaussian prior.
+
+    A kind that cannot matter is empty, and those in `pinned` stay at the centre of their prior.
+    """
 
     def __init__(
-        self, data: Observations, shelf: Shelf, links: Links, own_spreads: Mapping[str, float], growing: bool
+        self,
+        data: Observations,
+        shelf: Shelf,
+        links: Links,
+        own_spreads: Mapping[str, float],
+        pinned: Collection[str],
     ) -> None:
         self.links, measured = links, len(data.variables)
         self.groups = {kind: _levels(data, kind) for kind in ("block", "batch", "plate")}
         spreads = np.concatenate([data.spreads, np.ones(links.nodes - measured)])
-        each_variable, each_node, cells = np.ones(measured), np.ones(links.nodes), int(data.has_cells)
-        floored = any(scale.name != "none" for scale in data.scales)
-        signs = {
-            "baseline": each_variable,
+        variables, nodes, cells = np.ones(measured), np.ones(links.nodes), int(data.has_cells)
+        self.signs = {
+            "baseline": variables,
             **{kind: np.ones(levels.shape[1] * measured) for kind, levels in self.groups.items()},
             "lift": shelf.activity.signs,
-            "shift": shelf.abundance.signs,
-            "sending": each_variable,
-            "receiving": each_node,
-            "saturation": each_node,
             "cut": np.abs(shelf.activity.signs),
-            "deafness": np.abs(shelf.abundance.signs),
-            "calming": np.abs(shelf.abundance.signs),
-            "cell_noise": np.tile(each_node, cells),
-            "well_noise": each_node,
-            "discrepancy": each_node,
-            "wobble": each_node,
-            "cell_reading": np.tile(each_variable, cells),
-            "well_reading": each_variable,
-            "floor_reading": np.tile(each_variable, int(floored)),
+            "shift": shelf.abundance.signs,
+            **dict.fromkeys(("deafness", "calming"), np.abs(shelf.abundance.signs)),
+            **dict.fromkeys(("sending", "well_reading", "loading_response"), variables),
+            **dict.fromkeys(("receiving", "saturation", "well_noise", "discrepancy"), nodes),
+            **dict.fromkeys(("cell_reading", "size_response"), np.tile(variables, cells)),
+            "cell_noise": np.tile(nodes, cells),
+            "floor_reading": np.tile(variables, int(any(scale.name != "none" for scale in data.scales))),
             "cell_size": np.ones(cells),
-            "size_response": np.tile(each_variable, cells),
             "well_loading": np.ones(1),
-            "loading_response": each_variable,
         }
-        ends = np.cumsum([len(own) for own in signs.values()]).tolist()
-        self.slices = {
-            kind: slice(end - len(signs[kind]), end) for kind, end in zip(signs, ends, strict=True)
-        }
+        minor = _MINOR | _MINOR_BESIDE_CELLS if cells else _MINOR
+        self.tied = {kind for kind in minor if links.nodes > LARGE and len(self.signs[kind]) > 1}
+        free = {kind: signs[:1] if kind in self.tied else signs for kind, signs in self.signs.items()}
+        ends = np.cumsum([len(signs) for signs in free.values()]).tolist()
+        self.slices = {kind: slice(end - len(free[kind]), end) for kind, end in zip(free, ends, strict=True)}
         self.size = ends[-1]
-        self.centre, self.longest_steps, self.stiffness = np.zeros((3, self.size))
-        self.covariance = np.zeros((self.size, self.size))
-        self.own_spreads = {}
+        self.centre, (self.covariance, self.precision) = (
+            np.zeros(self.size),
+            np.zeros((2, self.size, self.size)),
+        )
+        self.own_spreads: dict[str, float] = {}
+        self.log_volume = 0.0
         for kind, own in self.slices.items():
             belief: Belief = getattr(PRIORS, kind)
-            self.own_spreads[kind] = spread = own_spreads.get(kind, belief.own)
-            if growing and kind in ("well_loading", "loading_response"):
-                belief, spread = belief._replace(shared=0.01), 0.01
-            self.centre[own] = belief.centre * signs[kind]
-            if kind.endswith(("noise", "reading", "discrepancy")):
-                self.centre[own] += np.log(spreads[: len(signs[kind])])
-            self.covariance[own, own] = belief.shared**2 * np.outer(signs[kind], signs[kind])
-            self.covariance[own, own] += spread**2 * np.eye(len(signs[kind]))
-            self.longest_steps[own] = _LONGEST_STEPS.get(kind, _LONGEST_STEP)
-            self.stiffness[own] = STIFF.get(kind, 0.05)
-        self.precision = np.linalg.inv(self.covariance)
-        self.log_volume = 0.5 * float(np.linalg.slogdet(self.covariance)[1])
-
-        ratios = np.sqrt(spreads / spreads[:, None])
-        direct = np.tile(np.sqrt(spreads), (links.sources - links.nodes, 1))
+            self.own_spreads[kind] = own_spreads.get(kind, belief.own)
+            shared, spread = (0.01, 0.01) if kind in pinned else (belief.shared, self.own_spreads[kind])
+            self.centre[own] = belief.centre * free[kind]
+            self.covariance[own, own] = shared**2 * np.outer(free[kind], free[kind]) + spread**2 * np.eye(
+                len(free[kind])
+            )
+            self.precision[own, own] = np.linalg.inv(self.covariance[own, own])
+            self.log_volume += float(np.linalg.slogdet(self.covariance[own, own])[1]) / 2
+        # A channel that varies more is expected to be noisier, but not in proportion.
+        self._offsets = {
+            kind: np.log(spreads[: len(signs)]) if kind.endswith(_VARIANCES) else 0 * signs
+            for kind, signs in self.signs.items()
+        }
+        direct = np.tile(np.sqrt(spreads), (links.compounds, 1))
         hidden = np.full((links.nodes, links.nodes), PRIORS.hidden)
-        self.link_spreads = np.vstack([PRIORS.slope * ratios, PRIORS.direct * direct, hidden]).ravel()
+        slopes = PRIORS.slope * np.sqrt(spreads / spreads[:, None])
+        self.link_spreads = np.vstack([slopes, PRIORS.direct * direct, hidden]).ravel()
 
     def unpack(self, vector: Floats, chosen: Ints) -> Values:
         table = np.zeros(self.links.count)
         table[chosen] = vector[self.size :]
         slopes, hidden = self.links.tables(table)
-        return Values({kind: vector[own] for kind, own in self.slices.items()}, slopes, hidden + hidden.T)
+        kinds = {kind: vector[own] + self._offsets[kind] for kind, own in self.slices.items()}
+        return Values(kinds, slopes, hidden + hidden.T)
+
+    def pack(self, by_kind: Mapping[str, Floats]) -> Floats:
+        """A gradient, from that by each kind."""
+        return np.concatenate(
+            [by_kind[kind].sum(keepdims=True) if kind in self.tied else by_kind[kind] for kind in self.slices]
+        )
+
+    def each(self, by_kind: Mapping[str, float], otherwise: float) -> Floats:
+        """One number for each parameter, from that of its kind."""
+        return np.concatenate(
+            [np.full(own.stop - own.start, by_kind.get(kind, otherwise)) for kind, own in self.slices.items()]
+        )
 
 
 def _levels(data: Observations, kind: str) -> Floats:

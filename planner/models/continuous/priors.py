@@ -1,4 +1,4 @@
-"""What the model believes before it sees data. All sizes are in model units, about one total spread."""
+"""What the model believes before it sees data. Sizes are in model units, about one total spread."""
 
 from __future__ import annotations
 
@@ -7,11 +7,15 @@ from typing import NamedTuple
 
 
 class Belief(NamedTuple):
-    """Parameters of one kind lie `own` from a value that they share, which lies `shared` from `centre`."""
+    """Parameters of one kind lie `own` from a value that they share, which lies `shared` from `centre`.
+
+    The data revise `own`, up to `widest` times.
+    """
 
     centre: float
     shared: float
     own: float
+    widest: float = 2.0
 
 
 @dataclass(frozen=True)
@@ -26,45 +30,51 @@ class Priors:
     sending: Belief = Belief(0.0, 0.4, 0.15)
     receiving: Belief = Belief(0.0, 0.4, 0.25)
     saturation: Belief = Belief(0.0, 0.3, 0.15)
-    """Bends of what a node passes on and of what it receives. Nodes of one assay bend alike."""
+    """Curvatures: of what a node passes on, of what it receives, and of that on both sides alike."""
 
     cut: Belief = Belief(0.85, 0.2, 0.15)
-    """The share of its target's signal that an activity reagent stops."""
+    """An activity reagent stops most of its target's signal."""
     lift: Belief = Belief(1.3, 0.7, 0.5)
-    """How far it moves what the children see, in its stated direction."""
-    shift: Belief = Belief(2.0, 1.0, 0.8)
-    """How far an abundance reagent moves its target."""
+    """It moves what the children see, in its stated direction, by more than the usual spread."""
+    dead: float = 0.05
+    """One in twenty does neither."""
+    shift: Belief = Belief(2.0, 1.0, 1.2, widest=4.0)
+    """An abundance reagent moves its target out of its usual range."""
     deafness: Belief = Belief(0.4, 0.5, 0.15)
     """The share of its parents' input that the target then loses: 1 for a clamp, 0 for a mere shift."""
     calming: Belief = Belief(0.0, 1.5, 0.5)
-    """The change in the log variance of the target's own noise."""
-    dead: float = 0.05
-    """The chance that an activity reagent did nothing."""
+    """The change in the log variance of the target's own noise, which a clamp removes."""
 
     cell_noise: Belief = Belief(-1.0, 1.5, 0.6)
     cell_reading: Belief = Belief(-3.0, 2.0, 0.8)
-    well_noise: Belief = Belief(-6.0, 2.0, 0.6)
-    well_reading: Belief = Belief(-3.5, 1.0, 0.5)
     floor_reading: Belief = Belief(-6.0, 2.0, 0.8)
-    discrepancy: Belief = Belief(-4.5, 2.0, 0.8)
-    """Log variances. Their shared level is left to the data; channels differ about twofold in spread."""
-    wobble: Belief = Belief(-4.0, 0.3, 0.4)
-    """The log variance, between conditions, of an edge's contribution relative to itself."""
     cell_size: Belief = Belief(-3.0, 2.5, 0.01)
+    """Log variances among cells, whose level the data show well. Channels differ about twofold in spread."""
+    well_reading: Belief = Belief(-3.5, 1.0, 0.5)
     well_loading: Belief = Belief(-3.5, 1.5, 0.01)
-    size_response: Belief = Belief(1.0, 0.01, 0.25)
-    loading_response: Belief = Belief(1.0, 0.01, 0.25)
-    """Size and loading brighten all channels, and about equally."""
+    """No assay reads a well exactly, and a model that may think so orients edges by its own errors."""
+    well_noise: Belief = Belief(-6.0, 2.0, 0.6)
+    discrepancy: Belief = Belief(-4.5, 2.0, 0.8)
+    """Without replicates to show otherwise, noise that travels down the network is the equations' error."""
+    wobble: float = 0.12
+    """No curve is right: in any one condition an edge's contribution is off by this share of itself."""
+    size_response: Belief = Belief(1.0, 0.01, 0.25, widest=1.0)
+    loading_response: Belief = Belief(1.0, 0.01, 0.25, widest=1.0)
+    """Size and loading brighten all channels about equally. Left freer, they stand in for a hub."""
 
-    baseline: Belief = Belief(0.0, 0.5, 2.0)
-    block: Belief = Belief(0.0, 0.01, 1.0)
-    batch: Belief = Belief(0.0, 0.01, 0.3)
-    plate: Belief = Belief(0.0, 0.01, 0.15)
+    baseline: Belief = Belief(0.0, 0.5, 2.0, widest=1.0)
+    block: Belief = Belief(0.0, 0.01, 1.0, widest=10.0)
+    batch: Belief = Belief(0.0, 0.01, 0.3, widest=30.0)
+    plate: Belief = Belief(0.0, 0.01, 0.15, widest=30.0)
+    """Offsets of the readings, which may be nothing or dwarf every response."""
 
-    most_cells: float = 3000.0
-    """No condition's covariance follows the network's more closely than this many cells would show."""
     departures: tuple[float, float, float, float] = (0.15, 0.25, 0.25, 0.3)
-    """The least by which a channel's gain, its noise, a node's noise and a slope differ between conditions."""
+    widest_departures: tuple[float, float, float, float] = (0.5, 0.8, 0.8, 0.4)
+    """How a channel's gain, its noise, a node's noise and a link's strength differ between conditions."""
+    resolution: float = 5.0
+    """All cells together count for no more than would show `min_effect` at this many standard errors."""
+    shared_error: float = 0.25
+    """The correlation of the equations' errors between conditions that share a reagent."""
 
 
 PRIORS = Priors()

@@ -7,14 +7,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from planner.arrays import Floats, Ints
-from planner.models.continuous.information import Sensitivity
+from planner.models.continuous.derivatives import Derivatives
+from planner.models.continuous.information import covariance_rows, mean_rows
 from planner.models.continuous.likelihood import Layer, Spread
-from planner.models.continuous.model import Point
+from planner.models.continuous.point import Point
 from planner.models.continuous.screening import Leverage, input_moments
 from planner.models.continuous.structural import steady_state
 from planner.records.condition import Condition
 
-_PROBES_EACH = 6
+_PROBES_EACH = 4
 
 
 class Prospect:
@@ -25,64 +26,61 @@ class Prospect:
         self.tangent = steady_state(point.tangent.values, model.shelf, model.shelf.exposure(conditions))
         ones, cells = np.ones(len(conditions)), model.cells_per_well
         seen = np.ones((len(conditions), len(model.data.variables)), dtype=bool)
-        floor = model.data.floor_noise_at(
-            self.tangent.levels[:, : seen.shape[1]] + point.tangent.values.kinds["baseline"]
-        )
-        layers = [Layer(slice(None), ones, None, ones / cells, ones, seen, floor)]
-        if model.data.has_cells and cells > 1:
-            layers.append(model.cell_layer(slice(None), ones * (cells - 1), np.empty(0), seen, floor))
-        local = point.local._replace(departures=np.zeros((len(ones), len(point.local.spreads))))
+        self.offsets = model.offsets(point.tangent.values.kinds)
+        self.means = self.tangent.levels[:, : seen.shape[1]] + self.offsets.mean(axis=0)
+        floor, worth = model.data.floor_noise_at(self.means), ones / model.variation.overcount
         self.spreads = [
-            Spread(self.tangent, layer, local if number and point.local.departures.size else None)
-            for number, layer in enumerate(layers)
+            Spread(
+                self.tangent,
+                Layer(slice(None), worth, None, ones / cells, ones, seen, floor, self.tangent.loads()),
+            )
         ]
+        if model.data.has_cells and cells > 1:
+            local = point.local._replace(departures=np.zeros((len(ones), len(point.local.spreads))))
+            layer = model.cell_layer(slice(None), ones * (cells - 1), np.empty(0), seen, floor)
+            self.spreads.append(Spread(self.tangent, layer, local if point.local.departures.size else None))
         self.groups = {
-            kind: np.tile(levels.mean(axis=0), (len(ones), 1)) for kind, levels in model.layout.groups.items()
+            kind: np.tile(own.mean(axis=0), (len(ones), 1)) for kind, own in model.layout.groups.items()
         }
 
     def row_spreads(self) -> Floats:
-        """The standard deviation of each reading among cells, or for bulk among wells."""
-        return np.asarray(np.linalg.norm(self.spreads[-1].root, axis=2))
+        """The standard deviation of each reading among cells, or for bulk among replicate wells."""
+        spread = self.spreads[-1]
+        variances = (spread.root**2).sum(axis=2) - (spread.paths**2 * spread.errors[:, :, None]).sum(axis=1)
+        return np.asarray(np.sqrt(np.maximum(variances, spread.own_reading)))
 
     def well(self, covariance: Floats) -> tuple[Floats, Floats]:
-        """The mean and covariance of the first well's readings, given that of the parameters."""
-        model, kinds, spread = self.point.model, self.tangent.values.kinds, self.spreads[0]
-        columns, parts = next(self._sensitivity(self.point.chosen).blocks(spread, self.groups))
-        rows = spread.root[0] @ next(parts)[0]
-        doubt = rows @ covariance[np.ix_(columns, columns)] @ rows.T + spread.root[0] @ spread.root[0].T
-        offsets = model.offsets(kinds)
-        return self.tangent.levels[0, : len(doubt)] + offsets.mean(axis=0), doubt + np.diag(
-            offsets.var(axis=0)
-        )
+        """The mean and covariance of the first well's readings, given the covariance of the parameters."""
+        root, worth = self.spreads[0].root[0], self.spreads[0].layer.freedom[0]
+        columns, parts, _ = mean_rows(self._derivatives(self.spreads[0], self.point.chosen), self.groups)
+        rows = next(parts)[0]
+        doubt = rows @ covariance[np.ix_(columns, columns)] @ rows.T / worth + np.eye(len(root))
+        return self.means[0], root @ doubt @ root.T + np.diag(self.offsets.var(axis=0))
 
-    def divergences(self, links: Ints, steps: Floats, fitted: Ints, covariance: Floats) -> Floats:
+    def divergences(self, links: Ints, steps: Floats, doubts: Floats) -> Floats:
         """[step, condition]: the log-likelihood ratio to expect against parameters that differ by `steps`.
 
-        A difference in the mean counts only as far as the `fitted` parameters could not adapt to it.
+        A difference in the mean counts only as far as parameters with covariance `doubts` could not adapt.
         """
-        sensitivity, total = self._sensitivity(links), np.zeros((len(self.tangent.levels), steps.shape[1]))
-        doubts = np.zeros((len(steps), len(steps)), dtype=np.float32)
-        doubts[np.ix_(fitted, fitted)] = covariance
-        for spread in self.spreads:
-            for number, (columns, parts) in enumerate(sensitivity.blocks(spread, self.groups)):
-                own, doubt = steps[columns].astype(np.float32), doubts[np.ix_(columns, columns)]
-                squares = []
-                for rows in parts:
-                    flat = rows.reshape(-1, len(columns))
-                    gaps = weighted = (flat @ own).reshape(len(rows), rows.shape[1], -1)
-                    if spread is self.spreads[0] and number == 0:
-                        slack = (flat @ doubt).reshape(rows.shape) @ rows.mT + np.eye(rows.shape[1])
-                        weighted = np.linalg.solve(slack, gaps)
-                    squares.append((gaps * weighted).sum(axis=1))
-                total += np.concatenate(squares) / 2
+        layers, total = [self._derivatives(spread, links) for spread in self.spreads], np.zeros(1)
+        means = mean_rows(layers[0], self.groups)
+        doubt = doubts[np.ix_(means.columns, means.columns)].astype(np.float32)
+        for rows in (means, covariance_rows(layers[-1], self.groups, _PROBES_EACH)):
+            own, squares = steps[rows.columns].astype(np.float32), []
+            for part in rows.parts:
+                flat = part.reshape(-1, len(own))
+                gaps = weighted = (flat @ own).reshape(*part.shape[:2], -1)
+                if rows is means:
+                    weighted = np.linalg.solve(
+                        (flat @ doubt).reshape(part.shape) @ part.mT + np.eye(part.shape[1]), gaps
+                    )
+                squares.append((gaps * weighted).sum(axis=1))
+            total = total + np.concatenate(squares) / 2
         return total.T
 
     def slope_information(self) -> Floats:
         """[condition, source, target]: on each possible edge, given the other inputs of its target."""
-        size, leverages = (
-            len(self.tangent.edges),
-            [Leverage.of(self.tangent, spread) for spread in self.spreads],
-        )
+        size, leverages = len(self.tangent.edges), [Leverage.of(self.tangent, own) for own in self.spreads]
         inputs = np.hstack([self.tangent.inputs, np.ones((len(self.tangent.inputs), 1))])
         information = np.zeros((len(inputs), size, size))
         for node, (given, regression, _) in enumerate(
@@ -92,16 +90,15 @@ class Prospect:
             information[:, :, node] = leverages[0].weights[:, node, None] * shifts**2
             parents = [source for source in given if source < size]
             slopes = regression[: len(parents), :size]
-            for leverage in leverages:
-                across = leverage.moments[:, parents]
-                left = np.einsum("cii->ci", leverage.moments) + (
+            for own in leverages:
+                across = own.moments[:, parents]
+                left = np.einsum("cii->ci", own.moments) + (
                     slopes * (across[:, :, parents] @ slopes - 2 * across)
                 ).sum(axis=1)
                 # What the target itself puts into a source says nothing of the edge back.
-                echo = leverage.echoes[:, :, node] - leverage.echoes[:, parents, node] @ slopes
-                information[:, :, node] += np.maximum(leverage.weights[:, node, None] * left - echo**2, 0)
+                echo = own.echoes[:, :, node] - own.echoes[:, parents, node] @ slopes
+                information[:, :, node] += np.maximum(own.weights[:, node, None] * left - echo**2, 0)
         return information
 
-    def _sensitivity(self, links: Ints) -> Sensitivity:
-        model = self.point.model
-        return Sensitivity(self.tangent, model.layout, model.shelf, links, _PROBES_EACH)
+    def _derivatives(self, spread: Spread, links: Ints) -> Derivatives:
+        return Derivatives(self.tangent, spread, self.point.model.layout, self.point.model.shelf, links)

@@ -9,34 +9,53 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from planner.arrays import Floats, Ints
+from planner.errors import PlannerError
 from planner.models.continuous.inference import Optimum, optimise
-from planner.models.continuous.model import Model
+from planner.models.continuous.model import Model, Stage
+from planner.models.continuous.parameters import LARGE
+from planner.models.continuous.point import Curvature
 from planner.models.continuous.screening import link_information
 from planner.models.continuous.variation import reestimated
 from planner.search.quadratic import Change, Quadratic
 
-_FIRST_ROUNDS = 25
-_ROUNDS = 10
-SHARPFROM = 2500
+_ROUNDS, _ROUGH_ROUNDS = 10, 3
 _LIFT_FREEDOM = 0.06
 
 
 class Expansion(NamedTuple):
-    """A quadratic, with how the fitted parameters follow its toggles: [parameter, link]."""
+    """A fit to second order, with how its parameters follow each toggle: [parameter, link]."""
 
+    at: Scored
     quadratic: Quadratic
     following: Floats
 
     def displacement(self, change: Collection[int]) -> tuple[Floats, Floats]:
-        """Of the fitted parameters, and of each link that is not held."""
-        quadratic, places = self.quadratic, self.quadratic.places(change)
+        """Of the layout's parameters, and of every possible link."""
+        quadratic, places, point = self.quadratic, self.quadratic.places(change), self.at.optimum.point
         forces = np.linalg.solve(quadratic.swept[np.ix_(places, places)], quadratic.pulls[places])
-        added = np.zeros(len(quadratic.links))
-        added[places] = np.where(quadratic.held[places], 0, forces)
-        return -self.following[:, places] @ forces, added
+        shared, held = np.split(-self.following[:, places] @ forces, [point.model.layout.size])
+        links = np.zeros(point.model.links.count)
+        links[quadratic.links[places]] = forces
+        links[point.chosen] = held
+        return shared, links
+
+    def changed(self, change: Change, least: float = -math.inf) -> Scored | None:
+        """The fit with `change` toggled, starting somewhere on the way to where the expansion puts it."""
+        point, model = self.at.optimum.point, self.at.optimum.point.model
+        chosen, now = np.array(sorted(self.at.held ^ change), dtype=int), np.zeros(model.links.count)
+        shared, now[point.chosen] = np.split(point.vector, [model.layout.size])
+        moved, links = self.displacement(change)
+        start, step = np.concatenate([shared, now[chosen]]), np.concatenate([moved, links[chosen]])
+        departures = model.no_departures(chosen).departures
+        first = 2 * len(model.data.variables) + model.links.nodes
+        old, new = (own[np.not_equal(*model.links.ends(own))] for own in (point.chosen, chosen))
+        departures[:, :first] = point.local.departures[:, :first]
+        departures[:, first:][:, np.isin(new, old)] = point.local.departures[:, first:][:, np.isin(old, new)]
+        starts = [start, start + step / 2, start + step]
+        optimum = optimise(model, chosen, starts, departures, point.anchors, _rounds(model), least)
+        return Scored(optimum) if optimum else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,17 +64,28 @@ class Scored:
 
     @classmethod
     def first(cls, model: Model, held: Collection[int]) -> Scored:
-        chosen, data = np.array(sorted(held), dtype=int), model.data
-        levels = np.zeros((len(data.means), model.links.nodes))
-        levels[:, : len(data.variables)] = data.means
-        start = np.concatenate(
-            [model.layout.centre, 0.1 * model.layout.link_spreads[chosen] / model.links.nodes]
+        """From the prior, with weak links and all variation put down to the equations' errors."""
+        chosen, layout = np.array(sorted(held), dtype=int), model.layout
+        levels = np.pad(model.data.means, ((0, 0), (0, model.links.nodes - len(model.data.variables))))
+        start = np.concatenate([layout.centre, 0.1 * layout.link_spreads[chosen] / model.links.nodes])
+        start[layout.slices["discrepancy"]] = -0.5
+        given, shifts = model.exposure.abundance, start[layout.slices["shift"]]
+        shifts[:] = ((given * levels[:, model.shelf.abundance.targets]).sum(axis=0) + 0.1 * shifts) / (
+            given.sum(axis=0) + 0.1
         )
-        start[model.layout.slices["discrepancy"]] += 4
+        shifts[model.shelf.abundance.targets >= len(model.data.variables)] = layout.centre[
+            layout.slices["shift"]
+        ][model.shelf.abundance.targets >= len(model.data.variables)]
         optimum = optimise(
-            model, chosen, [start], model.no_departures(chosen).departures, levels, _FIRST_ROUNDS
+            model,
+            chosen,
+            [start],
+            model.no_departures(chosen).departures,
+            np.stack([levels, 0 * levels]),
+            2 * _ROUGH_ROUNDS,
         )
-        assert optimum, "weak links always have a likelihood"
+        if optimum is None:
+            raise PlannerError("The readings could not be fitted. Check them for values far out of range.")
         return cls(optimum)
 
     @cached_property
@@ -67,91 +97,72 @@ class Scored:
         return self.optimum.evidence
 
     @property
-    def cost(self) -> float:
-        """Of one fit, roughly in multiplications."""
+    def work(self) -> float:
+        return self.optimum.rounds * self.round_work
+
+    @property
+    def round_work(self) -> float:
+        """Roughly in milliseconds."""
         point = self.optimum.point
-        return float((point.model.data.means.size + 160 * point.model.links.nodes) * len(point.vector) ** 2)
+        sets, nodes = sum(len(layer.freedom) for layer in point.model.layers), point.model.links.nodes
+        return (3 + sets * nodes**2 / 5000) * (3 if point.local.departures.size else 1)
 
     def screened(self) -> Floats:
         """A rough gain in evidence from adding each possible link."""
-        point = self.optimum.point
-        spreads = point.model.layout.link_spreads
+        point, spreads = self.optimum.point, self.optimum.point.model.layout.link_spreads
         information = link_information(point.tangent, point.likelihood.spreads) + spreads**-2.0
         return np.asarray((point.link_gradient**2 / information - np.log(information * spreads**2)) / 2)
 
     def expand(self, links: Ints) -> Expansion:
         """`links` ascend, and include those that are held."""
-        point, layout = self.optimum.point, self.optimum.point.model.layout
-        held, whole = np.isin(links, point.chosen), point.curvature(links)
-        curvature, size = whole.matrix, len(point.vector)
-        # A lift acts only through edges. Left free, its tangent would go on acting once they were dropped.
-        unseen = np.flatnonzero(point.model.shelf.abundance.targets >= len(point.model.data.variables))
+        point, model, layout = self.optimum.point, self.optimum.point.model, self.optimum.point.model.layout
+        held, whole, size = np.isin(links, point.chosen), point.curvature(links), len(point.vector)
+        # These act only through edges. Left free, their tangents would go on acting once those were dropped.
+        unseen = np.flatnonzero(model.shelf.abundance.targets >= len(model.data.variables))
         lifts = np.r_[layout.slices["lift"], layout.slices["shift"].start + unseen]
-        curvature[lifts, lifts] += (_LIFT_FREEDOM * np.hypot(point.vector[lifts], 0.5)) ** -2
+        whole.matrix[lifts, lifts] += (_LIFT_FREEDOM * np.hypot(point.vector[lifts], 0.5)) ** -2
         fitted = np.concatenate([np.ones(layout.size, dtype=bool), held])
-        factor = cho_factor(curvature[np.ix_(fitted, fitted)], lower=True, check_finite=False)
-        across = np.zeros((fitted.sum(), len(links)))
-        across[:, ~held] = curvature[np.ix_(fitted, ~fitted)]
-        across[layout.size :, held] = -np.eye(held.sum())
-        following = cho_solve(factor, across, check_finite=False)
+        across = np.zeros((size, len(links)))
+        across[:, ~held], across[layout.size :, held] = (
+            whole.matrix[np.ix_(fitted, ~fitted)],
+            -np.eye(held.sum()),
+        )
+        following = Curvature(whole.matrix[np.ix_(fitted, fitted)]).divide(across)
         swept = -across.T @ following
-        swept[np.ix_(~held, ~held)] += curvature[np.ix_(~fitted, ~fitted)]
+        swept[np.ix_(~held, ~held)] += whole.matrix[np.ix_(~fitted, ~fitted)]
+
         gradient = np.concatenate([np.zeros(layout.size), point.link_gradient[links], point.gradient[size:]])
         gradient[np.flatnonzero(fitted)] = point.gradient[:size]
         gradient = whole.reduced(gradient)
         pulls = gradient[layout.size :].copy()
         pulls[held] = point.vector[layout.size :]
-        pulls -= gradient[fitted] @ following
         bonuses = np.log(layout.link_spreads[links]) * np.where(held, 1, -1)
-        return Expansion(Quadratic(links, held, swept, pulls, bonuses), following)
+        return Expansion(
+            self, Quadratic(links, held, swept, pulls - gradient[fitted] @ following, bonuses), following
+        )
 
-    def changed(
-        self, change: Change, expansion: Expansion, least: float = -math.inf, rounds: int = _ROUNDS
-    ) -> Scored | None:
-        """The fit with `change` toggled, starting somewhere on the way to where `expansion` puts it."""
-        point, size = self.optimum.point, self.optimum.point.model.layout.size
-        chosen = np.array(sorted(self.held ^ change), dtype=int)
-        now, steps = np.zeros((2, point.model.links.count))
-        moved, steps[expansion.quadratic.links] = expansion.displacement(change)
-        now[point.chosen], steps[point.chosen] = point.vector[size:], moved[size:]
-        start, step = (
-            np.concatenate([point.vector[:size], now[chosen]]),
-            np.concatenate([moved[:size], steps[chosen]]),
-        )
-        starts = [start, start + step / 2, start + step]
-        departures, links = point.model.no_departures(chosen).departures, point.model.links
-        first = 2 * len(point.model.data.variables) + links.nodes
-        old, new = (
-            own[(own < links.nodes**2) | (own >= links.sources * links.nodes)]
-            for own in (point.chosen, chosen)
-        )
-        departures[:, :first] = point.local.departures[:, :first]
-        departures[:, first:][:, np.isin(new, old)] = point.local.departures[:, first:][:, np.isin(old, new)]
-        optimum = optimise(point.model, chosen, starts, departures, point.tangent.levels, rounds, least)
-        return Scored(optimum) if optimum else None
-
-    def refined(self, growing=False) -> Scored:
-        """The same structure, after estimating again how much things vary. Its evidence is on a new scale."""
-        point = self.optimum.point
-        model = replace(point.model, variation=replace(reestimated(self.optimum), growing=growing))
-        optimum = optimise(
-            model, point.chosen, [point.vector], point.local.departures, point.tangent.levels, _ROUNDS
-        )
-        return Scored(optimum) if optimum else self
+    def refined(self, grown: bool = True) -> Scored:
+        """After estimating again how much things vary. Its evidence is on a new scale."""
+        stage = self.optimum.point.model.stage
+        return self._refitted("surveying" if grown and stage == "growing" else stage)
 
     def sharpened(self) -> Scored | None:
-        point = self.optimum.point
-        if point.model.data.among_cells.freedom.sum() <= SHARPFROM:
-            return None
+        """With all that the cells count for, if that is more."""
+        return self._refitted("final").refined() if self.optimum.point.model.shows_departures else None
+
+    def _refitted(self, stage: Stage) -> Scored:
+        point, variation = self.optimum.point, reestimated(self.optimum)
+        entering = stage == "final" != point.model.stage
         model = replace(
-            point.model, variation=replace(point.model.variation, coarse=False, most_cells=3000.0)
+            point.model, stage=stage, variation=replace(variation, misfit=0.0) if entering else variation
         )
-        optimum = optimise(
-            model,
-            point.chosen,
-            [point.vector],
-            model.no_departures(point.chosen).departures,
-            point.tangent.levels,
-            _ROUNDS,
-        )
-        return Scored(optimum).refined() if optimum else None
+        departures = model.no_departures(point.chosen).departures if entering else point.local.departures
+        optimum = optimise(model, point.chosen, [point.vector], departures, point.anchors, _rounds(model))
+        return Scored(optimum) if optimum else self
+
+
+def _rounds(model: Model) -> int:
+    """A growing structure soon changes again, and a large one is too dear to polish."""
+    if model.links.nodes > LARGE:
+        return 1 if model.stage == "growing" else _ROUGH_ROUNDS
+    return _ROUGH_ROUNDS if model.stage == "growing" else _ROUNDS

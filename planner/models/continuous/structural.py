@@ -74,14 +74,55 @@ class Tangent:
         """[condition, pushed, moved]: how far a push on one equation moves each node."""
         self.step = (self.pull[:, None, :] @ self.effects)[:, 0]
         """From `levels` to the steady state."""
-        self.load = self.inputs**2 @ values.slopes**2
-        """The sum of the squared contributions to each node."""
 
     @property
     def stable(self) -> bool:
         """Whether no loop has a gain of 1 or more."""
         echoes = np.einsum("cii->ci", self.effects)
         return bool(echoes.min() > 0 and echoes.max() < _LOUDEST_ECHO)
+
+    def loads(self) -> Floats:
+        """The sum of the squared contributions to each node, at the steady state.
+
+        At `levels` they would depend on the node's own reading, and a loop could excuse any outlier.
+        """
+        inputs, kinds = self.inputs.copy(), self.values.kinds
+        inputs[:, : len(self.edges)] += self.send * self.step
+        sums = inputs @ self.values.slopes
+        slopes = self.hearing * bend(sums, kinds["receiving"] - kinds["saturation"] * np.sign(sums)).slope
+        return np.asarray(np.minimum(slopes**2 * (inputs**2 @ self.values.slopes**2), _LOUDEST_ECHO))
+
+    def pulled_back(
+        self, shelf: Shelf, by_pull: Floats, by_local: Floats, by_unrest: Floats
+    ) -> tuple[dict[str, Floats], Floats]:
+        """A gradient by the equations' parameters and by every possible slope, from one by their results.
+
+        Those are `pull`, `local_slopes` and the log of `unrest`.
+        """
+        size, sent, received = len(self.edges), self.sent, self.received
+        by_edges = by_local * self.edges
+        by_send = (by_edges @ self.receive[:, :, None])[:, :, 0]
+        by_receive = (self.send[:, None, :] @ by_edges)[:, 0]
+        by_sum = by_pull * self.receive + by_receive * self.hearing * received.turn
+        by_slopes = self.inputs.T @ by_sum
+        by_slopes[:size] += np.einsum("ci,cij,cj->ij", self.send, by_local, self.receive)
+        by_seen = by_sum @ self.edges.T
+
+        sending = self.gate * (by_seen * sent.value_by_curvature + by_send * sent.slope_by_curvature)
+        receiving = self.hearing * (
+            by_pull * received.value_by_curvature + by_receive * received.slope_by_curvature
+        )
+        by = {
+            "sending": sending.sum(axis=0)[: len(self.values.kinds["sending"])],
+            "receiving": receiving.sum(axis=0),
+            "saturation": (receiving * self.side).sum(axis=0),
+        }
+        for kind, by_node in (("cut", -by_seen * sent.value - by_send * sent.slope), ("lift", by_seen)):
+            by[kind] = (self.exposure.activity * by_node[:, shelf.activity.targets]).sum(axis=0)
+        deafness = -by_pull * received.value - by_receive * received.slope
+        for kind, by_node in (("deafness", deafness), ("shift", by_pull), ("calming", by_unrest)):
+            by[kind] = (self.exposure.abundance * by_node[:, shelf.abundance.targets]).sum(axis=0)
+        return by, by_slopes
 
 
 def steady_state(values: Values, shelf: Shelf, exposure: Exposure, steps: int = 30) -> Tangent:

@@ -43,7 +43,7 @@ class DiscreteFit(Fitted):
         """Exact, since a loop left unfinished for one rival would be reused for the next."""
         return DiscreteFit.of(self.model, structure, self, exact=True)
 
-    def unexplained(self) -> None:
+    def diagnosis(self) -> None:
         return None
 
     def effects(self) -> Effects:

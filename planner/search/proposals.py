@@ -1,0 +1,144 @@
+"""The changes that a fit's second-order expansion suggests."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+
+from planner.arrays import Floats, Ints
+from planner.search.kicks import exchanges, relinkings
+from planner.search.link_prior import LinkPrior
+from planner.search.quadratic import Change, Quadratic
+from planner.search.settings import SETTINGS
+
+_NEARBY_EDGE, _NEARBY_HIDDEN = 6.0, 8.0
+"""Links near held ones get this head start as candidates, since they could replace those."""
+_KEPT_SHARE = 0.6
+
+Result = TypeVar("Result", covariant=True)
+
+
+class Expansion(Protocol[Result]):
+    @property
+    def quadratic(self) -> Quadratic: ...
+
+    def changed(self, change: Change, least: float) -> Result | None:
+        """The exact fit after `change`, which may be left rough once its evidence cannot reach `least`."""
+
+
+class Expandable(Protocol):
+    """A fitted set of links."""
+
+    @property
+    def held(self) -> frozenset[int]: ...
+
+    @property
+    def evidence(self) -> float:
+        """The log marginal likelihood, up to a constant."""
+
+    @property
+    def work(self) -> float:
+        """What it took to fit."""
+
+    @property
+    def round_work(self) -> float:
+        """What one round of that took."""
+
+    def screened(self) -> Floats:
+        """A rough gain in evidence from adding each possible link."""
+
+    def expand(self, links: Ints) -> Expansion[Self]: ...
+
+    def refined(self, grown: bool = True) -> Self:
+        """With the model's variation estimated again. Evidence from before and after is never compared."""
+
+    def sharpened(self) -> Self | None:
+        """On a more exact and dearer model, if there is one."""
+
+
+Fitted = TypeVar("Fitted", bound=Expandable)
+
+
+class Proposal(NamedTuple):
+    gain: float
+    change: Change
+
+
+class View(Generic[Fitted]):
+    """A fit's neighbourhood, with the prior on links. A `plain` one has no hidden causes or off-targets."""
+
+    def __init__(self, fit: Fitted, prior: LinkPrior, plain: bool) -> None:
+        self.fit, self.links, self.plain = fit, prior.links, plain
+        odds = prior.odds_at(fit.held)
+        self._screened = (evidence := fit.screened()) + odds
+        promise, edges = self._screened.copy(), self.links.structure(fit.held).adjacency()
+        near, (slopes, hidden) = (edges | edges.T).astype(float), self.links.tables(promise)
+        slopes[: self.links.nodes] += 1e9 * edges.T + _NEARBY_EDGE * (near @ near > 0)
+        hidden += _NEARBY_HIDDEN * near
+        promise[prior.far_fetched & plain] = -np.inf
+        if plain:
+            # Two children of one parent pass for each other's cause, unless edges start where reagents show them.
+            responses = self.links.tables(evidence)[0][self.links.nodes :]
+            for source in np.flatnonzero(prior.aims.any(axis=0)):
+                unmoved = responses[prior.aims[:, source]].max(axis=0) < 0
+                slopes[source, unmoved & ~edges[:, source]] = -np.inf
+        promise[sorted(fit.held)] = np.inf
+        most = len(fit.held) + max(SETTINGS.candidates, SETTINGS.candidates_per_node * self.links.nodes)
+        order = np.argsort(-promise, kind="stable")[:most]
+        chosen = np.sort(order[promise[order] > -np.inf])
+        self.expansion = fit.expand(chosen)
+        quadratic = self.expansion.quadratic
+        self.quadratic = replace(
+            quadratic, bonuses=quadratic.bonuses + np.where(quadratic.held, -1, 1) * odds[chosen]
+        )
+
+    def gains(self) -> Floats:
+        """From toggling each possible link alone."""
+        gains = self._screened.copy()
+        gains[self.quadratic.links] = self.quadratic.gains()
+        return gains
+
+    def proposals(self, around: set[int] | None = None) -> list[Proposal]:
+        """Kicks that touch `around`, with and without their repairs, best first."""
+        quadratic, held = self.quadratic, self.fit.held
+        gains, known = quadratic.gains(), set(quadratic.links.tolist())
+        order = np.argsort(-gains, kind="stable")[: 4 * self.links.nodes]
+        kicks = [
+            frozenset([link]) for link in quadratic.links[order[gains[order] > -2 * SETTINGS.window]].tolist()
+        ]
+        by_length = defaultdict(list)
+        for kick in dict.fromkeys([*kicks, *relinkings(self.links, held), *exchanges(self.links, held)]):
+            if kick and kick <= known and (around is None or around & self.links.touched(kick)):
+                by_length[len(kick)].append(sorted(kick, key=lambda link: (link in held, link)))
+        found: dict[Change, float] = {}
+        for alike in by_length.values():
+            found |= quadratic.repaired(
+                alike, self.links.ends(quadratic.links), SETTINGS.repair_steps[not self.plain]
+            )
+        return sorted((Proposal(gain, change) for change, gain in found.items()), key=lambda own: -own.gain)
+
+    def compatible(self, proposals: Iterable[Proposal]) -> list[Change]:
+        """Those that keep their worth beside the better ones, and add links to other equations than they do."""
+        taken, union, total, least = list[Change](), frozenset[int](), 0.0, 0.0
+        targets, pairs = set[int](), set[frozenset[int]]()
+        for gain, change in proposals:
+            if change & union:
+                continue
+            if not change <= self.fit.held:
+                own = {link % self.links.nodes for link in change}
+                own_pairs = {frozenset(self.links.pair(link)) for link in change}
+                if gain < least or own & targets or own_pairs & pairs:
+                    continue
+                targets, pairs, least = (
+                    targets | own,
+                    pairs | own_pairs,
+                    max(least, SETTINGS.weakest_companion * gain),
+                )
+            if (joint := self.quadratic.gain(union | change)) > total + _KEPT_SHARE * gain:
+                taken.append(change)
+                union, total = union | change, joint
+        return taken

@@ -1,0 +1,41 @@
+"""The numbers that steer the guided search. Gains and margins are in nats of log posterior."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    improvement: float = 0.3
+    """Evidence is only this exact, so a smaller gain is no reason to move."""
+    window: float = 7.0
+    """A rival further behind changes no confidence by a thousandth."""
+    plateau: float = 4.0
+    """A rival this close may lead to others that no change of the best structure reaches."""
+    trust_in_turns: float = 0.3
+    """Reversing an edge is a long way, on which the quadratic overstates the loss about threefold."""
+    surprise: float = 40.0
+    doubt: float = 3.0
+    """Each time that dropping a link costs `surprise` more than promised, like proposals are put back by this."""
+    worth_refining: float = 15.0
+    """A smaller gain hardly changes how much things vary."""
+    repair_steps: tuple[int, int] = (2, 4)
+    """Toggles that may follow a kick, while the structure is plain and afterwards."""
+    growth_steps: int = 12
+    """A step gives each node one more parent, so this is beyond any sparse network."""
+    weakest_companion: float = 0.1
+    """A gain under this share of the best one is often an echo of it."""
+    candidates: int = 320
+    candidates_per_node: int = 5
+    """The links that are weighed jointly: all of a usual panel, since the cost grows as their square."""
+    view_rounds: float = 3.0
+    """What an expansion and its proposals cost, in rounds of a fit."""
+    least_work: float = 3000.0
+    work_per_node: float = 33.0
+    final_share: float = 0.5
+    """A usual panel gets a few seconds; where there are many cells, half as much again on all of them."""
+
+    def work(self, nodes: int) -> float:
+        return max(self.least_work, self.work_per_node * float(nodes) ** 1.5)
+
+
+SETTINGS = Settings()
