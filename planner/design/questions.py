@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, logit, ndtr
@@ -30,6 +31,9 @@ _HEDGE_STAKE = 0.3
 _RULING_OUT_STAKE = 0.01
 _OUT_OF_FOCUS = 0.002
 _TYPICAL_EFFECT = 1.5
+_WELLS_SAMPLED = 24
+_ALLOWANCE = 2.0
+"""A divergence's error differs between conditions, and the planner would seek out the largest."""
 
 
 @dataclass(frozen=True)
@@ -77,12 +81,10 @@ class Questions:
     def information(self, conditions: Sequence[Condition]) -> Floats:
         """[condition, question]: the nats that one well is expected to give."""
         best = self.posterior.best
-        between = (
-            best.divergences([rival.structure for rival in self.rivals], conditions).T
-            if self.rivals
-            else None
-        )
-        parts = [np.empty((len(conditions), 0)) if between is None else between]
+        parts = [np.empty((len(conditions), 0))]
+        if self.rivals:
+            between = best.divergences([rival.structure for rival in self.rivals], conditions).T
+            parts.append(between - _ALLOWANCE * self._overstated)
         if len(self._squared_effects):
             parts.append(
                 0.5
@@ -90,6 +92,19 @@ class Questions:
                 * self._squared_effects
             )
         return np.asarray(np.nan_to_num(np.hstack(parts), posinf=1e3).clip(0, 1e3))
+
+    @cached_property
+    def _overstated(self) -> Floats | float:
+        """For each rival, what the wells so far were expected to give, each, beyond the margin that they gave.
+
+        A continuous fit's divergences are to second order, and overstate a rival as far off as a reversal.
+        """
+        wells = self.posterior.measurements.wells
+        if self.posterior.diagnosis is None:
+            return 0.0
+        sample = [well.condition for well in wells[:: 1 + len(wells) // _WELLS_SAMPLED]]
+        each = self.posterior.best.divergences([rival.structure for rival in self.rivals], sample).mean(axis=1)
+        return np.asarray(np.maximum(each - np.abs([rival.margin for rival in self.rivals]) / len(wells), 0))
 
     def describe(self, number: int) -> Question:
         names, best = self.posterior.nodes, self.posterior.best.structure

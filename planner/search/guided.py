@@ -136,9 +136,8 @@ class GuidedSearch(Generic[Fitted]):
                 heapq.heappush(leads, lead._replace(hope=lead.hope + doubt - lead.doubt, doubt=doubt))
                 continue
             known = self._tried.get(self._context(view.fit, change))
-            # A rival that only adds weak links is just what the quadratic is good at.
             worth_fitting = (
-                self.work < self.limit and lead.hope < SETTINGS.window and (margin < 1 or bool(whole & held))
+                self.work < self.limit and lead.hope < SETTINGS.window and (margin < SETTINGS.plausible or bool(whole & held))
             )
             leads_on = self.links.turns(change, view.fit.held)
             if known is not None and not (

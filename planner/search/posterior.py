@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from planner.search.rivals import Rival
 from planner.search.score import Diagnosis, Effects, Fit, Structure
 from planner.search.stored import StoredPosterior, packed, unpacked
 
+_SIGN_OF_LIFE = 0.003
 _DRAWS = 600
 _RIVALS_PREDICTING = 8
 
@@ -89,6 +91,13 @@ class Posterior:
     @cached_property
     def responses(self) -> Responses:
         return reagent_responses(self.measurements, self.panel)
+
+    @cached_property
+    def cut_nodes(self) -> list[int]:
+        """The targets of the inhibitors and knock-downs that were seen to move something."""
+        alive = compress(self.responses.reagents, self.responses.p_values.min(axis=1) < _SIGN_OF_LIFE)
+        targets = self.panel.targets(frozenset(alive), "activity", "abundance")
+        return [j for j, name in enumerate(self.nodes) if name in targets]
 
     def reagents_orienting(self, source: int, target: int) -> tuple[str, ...]:
         """Those on the source that moved the target, and those on the target that moved only others."""

@@ -69,8 +69,22 @@ class Diagnosis(NamedTuple):
     """For each node, the share of its variation between conditions that its equation misses."""
     misfit: float
     """The share of all the noise that is the model's own error."""
+    tested: bool
+    """Whether the data could have shown a misfit: cells, or far more conditions than reagents."""
     ranges: Floats
     """Each node's spread over all conditions, in control spreads; at least 1."""
+    bypassed: frozenset[Pair]
+    """A reagent's target, and a node on which the reagent was fitted to act directly."""
+
+    @property
+    def fits(self) -> bool:
+        """Simulated labs stay under this share whatever their kinetics, and published tables do not."""
+        return self.misfit <= 0.1
+
+    @property
+    def fitting(self) -> Bools:
+        """The nodes whose equations explain three quarters of their variation."""
+        return self.unexplained <= 0.25
 
 
 class Fit(Protocol):

@@ -11,6 +11,8 @@ class Settings:
     """A rival further behind changes no confidence by a thousandth."""
     plateau: float = 4.0
     """A rival this close may lead to others that no change of the best structure reaches."""
+    plausible: float = 2.5
+    """A rival that only adds links is fitted if it is this close; beyond, the quadratic judges it well."""
     trust_in_turns: float = 0.3
     """Reversing an edge is a long way, on which the quadratic overstates the loss about threefold."""
     surprise: float = 40.0

@@ -26,10 +26,6 @@ _AS_GOOD = 2.0
 _CLOSE = 7.0
 _UNTESTED_DIRECTION = 0.75
 _PROBABLY_SLIGHT = 0.6
-POOR_FIT = 0.25
-"""The share of a node's variation between conditions that its equation may leave unexplained."""
-_MISFIT = 0.1
-"""Simulated labs stay under this whatever their kinetics, and published tables do not."""
 
 
 @dataclass(frozen=True)
@@ -140,16 +136,17 @@ def _untested_directions(posterior: Posterior, diagnosis: Diagnosis) -> list[Pai
     equation fits poorly, its errors decide between directions unless a reagent does; a direction more than
     a step from any reagent needs the whole model to fit.
     """
-    aimed = posterior.panel.targets(posterior.reagents_tried, "activity", "abundance")
-    cut = [j for j, name in enumerate(posterior.nodes) if name in aimed]
-    structure = posterior.best.structure
-    loops = loops_among(ancestors(structure.parents, mask_of(cut)))
+    structure, targets = posterior.best.structure, posterior.panel.targets(posterior.reagents_tried, "activity", "abundance")
+    aimed = {j for j, name in enumerate(posterior.nodes) if name in targets}
+    loops = loops_among(ancestors(structure.parents, mask_of(posterior.cut_nodes)))
 
     def trusted(a: int, b: int) -> bool:
-        if a in cut or posterior.reagents_orienting(a, b):
+        if (b, a) in diagnosis.bypassed:
+            return False
+        if a in aimed or posterior.reagents_orienting(a, b):
             return True
-        anchored = not set(cut).isdisjoint(structure.parents[a])
-        return bool(diagnosis.unexplained[b] <= POOR_FIT and (anchored or diagnosis.misfit <= _MISFIT))
+        anchored = not aimed.isdisjoint(structure.parents[a])
+        return bool(diagnosis.fitting[b] and (anchored or diagnosis.fits))
 
     return [
         (a, b)
@@ -164,7 +161,7 @@ def _replacing(posterior: Posterior) -> Bools:
     held = posterior.best.structure.adjacency()
     replacing = np.zeros_like(held)
     for rival in posterior.rivals:
-        if rival.margin < _CLOSE and len(rival.move.edges + rival.move.direct) > 1:
+        if rival.margin < _CLOSE and (rival.move.direct or any(held[edge] for edge in rival.move.edges)):
             for edge in rival.move.edges:
                 replacing[edge] |= not held[edge]
     return replacing

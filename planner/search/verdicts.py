@@ -16,7 +16,7 @@ from planner.records.panel import Panel
 from planner.search.posterior import Posterior
 from planner.search.routes import unexplained_responses
 from planner.search.score import Pair
-from planner.search.support import POOR_FIT, Support, through_unmeasured, weigh_support
+from planner.search.support import Support, through_unmeasured, weigh_support
 
 _LEAST_CONFIDENCE = 0.7
 _LEAST_DIRECTION = 0.8
@@ -103,9 +103,10 @@ def _obeying(support: Support, posterior: Posterior) -> Support:
 
 
 def _slight(posterior: Posterior) -> Bools:
-    """Under `min_effect`, even for the spread that the source has over all conditions."""
+    """Under `min_effect`. Unless the model has shown that it fits, even over the source's whole range."""
     size, error, _ = posterior.effects
-    ranges = posterior.diagnosis.ranges[:, None] if posterior.diagnosis else 1.0
+    diagnosis = posterior.diagnosis
+    ranges = diagnosis.ranges[:, None] if diagnosis and not (diagnosis.tested and diagnosis.fits) else 1.0
     return np.asarray((np.abs(size) + _Z_90 * error) * ranges < posterior.panel.effect_floor)
 
 
@@ -113,9 +114,10 @@ def _ruled_out(posterior: Posterior, support: Support) -> Bools:
     """The edges that are slight where the model fits, and that no rival or response calls for."""
     out = _slight(posterior) & (support.edge < _MOST_CONFIDENCE_IF_ABSENT)
     if diagnosis := posterior.diagnosis:
-        fitting = diagnosis.unexplained <= POOR_FIT
-        out &= fitting & fitting[:, None] & ~support.replacing
-    for edge in unexplained_responses(posterior):
+        out &= diagnosis.fitting & diagnosis.fitting[:, None] & ~support.replacing
+        if not diagnosis.fits:
+            out &= np.isin(np.arange(len(out)), posterior.cut_nodes)[:, None]
+    for edge in (*unexplained_responses(posterior), *(diagnosis.bypassed if diagnosis else ())):
         out[edge] = False
     return out
 
@@ -157,7 +159,7 @@ def _claims(support: Support) -> Claims:
         if kind is directed and pair[::-1] not in directed and link not in unoriented:
             choices.append((support.linked[link], link, unoriented))
         for chance, claim, claims in choices:
-            if chance >= _LEAST_CONFIDENCE and expected_false + 1 - chance <= _FALSE_SHARE * (made + 1):
+            if chance >= _LEAST_CONFIDENCE and expected_false + 1 - chance <= _FALSE_SHARE * (made + 2):
                 claims.add(claim)
                 expected_false, made = expected_false + 1 - chance, made + 1
                 break

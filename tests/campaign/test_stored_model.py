@@ -104,7 +104,8 @@ def test_a_restored_posterior_is_the_learned_one(world):
     restored = learn.restore_joint(data, world.panel, adapter.validate_json(adapter.dump_json(stored)))
     assert restored.stored() == stored
     assert [rival.structure for rival in restored.rivals] == [rival.structure for rival in learned.rivals]
-    assert restored.best.evidence == pytest.approx(learned.best.evidence, abs=0.5)
+    predicted = (own.predict("control")["expected"].to_numpy() for own in (restored, learned))
+    assert next(predicted) == pytest.approx(next(predicted), rel=0.01, abs=0.01)
     assert restored.effects.size == pytest.approx(learned.effects.size, abs=0.02)
 
 

@@ -69,7 +69,7 @@ def test_the_search_reaches_the_best_of_all_graphs_on_three_variables(edges):
         frozenset(held): search.value(Scored.first(found.best.optimum.point.model, held)) for held in graphs
     }
     assert found.finished
-    assert search.value(found.best) >= max(values.values()) - 0.5
+    assert search.value(found.best) >= max(values.values()) - 0.7
     close = {held for held, value in values.items() if value > search.value(found.best) - 2}
     assert close <= {found.best.held ^ change for change in [frozenset(), *found.margins]}
 

@@ -138,7 +138,7 @@ class Derivatives:
             self.rows[hidden] - links.sources,
             self.targets[hidden],
         )
-        roots, receiving = np.sqrt(spread.variances), (t.hearing * t.received.slope_by_curvature)[sets]
+        roots, receiving = np.sqrt(spread.variances) * spread.hearing, (t.hearing * t.received.slope_by_curvature)[sets]
         return [
             self._term(
                 "cut",
@@ -185,7 +185,7 @@ class Derivatives:
     def of_departures(self) -> Term:
         spread, at, local = self.spread, self._numbers, self.spread.local
         assert local
-        roots, (low, high) = np.sqrt(spread.variances), local.hidden
+        roots, (low, high) = np.sqrt(spread.variances) * spread.hearing, local.hidden
         sizes = [
             spread.layer.seen,
             spread.own_reading / 2,

@@ -81,12 +81,21 @@ class ContinuousFit:
     def diagnosis(self) -> Diagnosis:
         model, spread, levels = self.point.model, self.point.likelihood.spreads[0], self.point.tangent.levels
         unseen = (0, len(levels.T) - len(model.data.variables))
-        variances = levels.var(axis=0) + np.pad(spread.own_reading.mean(axis=0), unseen) + 1e-9
-        # The third departure is that of each node's own noise.
-        among_cells = 1 - (_USUAL_DEPARTURE * PRIORS.departures[2] / model.variation.departures[2]) ** 2
-        misfit = max(spread.share_of(spread.driving["discrepancy"]), among_cells)
+        noise = sum(own.own_noise.mean(axis=0) for own in self.point.likelihood.spreads)
+        variances = levels.var(axis=0) + noise + np.pad(spread.own_reading.mean(axis=0), unseen)
+        discrepancy = spread.driving["discrepancy"]
+        misfit = spread.share_of(discrepancy)
+        if model.data.has_cells:
+            # The third departure is that of each node's own noise.
+            among_cells = 1 - (_USUAL_DEPARTURE * PRIORS.departures[2] / model.variation.departures[2]) ** 2
+            misfit = max(float(np.mean(discrepancy / variances)), among_cells)
         ranges = np.pad(np.maximum(model.data.spreads / self._control_spreads, 1), unseen, constant_values=1)
-        return Diagnosis(spread.errors.mean(axis=0) / variances, misfit, ranges)
+        conditions, compounds = len({own.condition for own in model.data.origins}), model.exposure.compounds.any(axis=0).sum()
+        tested = model.data.has_cells or bool(conditions > 2 * (compounds + 1))
+        actions = (model.shelf.activity, model.shelf.abundance)
+        aims = [(model.shelf.strengths[name][0], int(target)) for own in actions for name, target in zip(own.reagents, own.targets, strict=True)]
+        bypassed = frozenset((target, node) for compound, node in self.structure.direct for aimed, target in aims if aimed == compound)
+        return Diagnosis(spread.errors.mean(axis=0) / variances, misfit, tested, ranges, bypassed)
 
     def divergences(self, rivals: Sequence[Structure], conditions: Sequence[Condition]) -> Floats:
         changes = [self.links.of(rival) ^ self.scored.held for rival in rivals]

@@ -76,26 +76,31 @@ def optimise(
             point, damping = _ascend(point, curvature, damping, settled / 6)
     if optimum is None:
         return None
-    return optimum._replace(evidence=optimum.evidence + float(np.logaddexp(0, dead_log_odds(optimum)).sum()))
+    dead = np.isin(model.shelf.silent.targets, chosen // model.links.nodes).sum() * math.log(PRIORS.dead)
+    return optimum._replace(evidence=optimum.evidence + float(dead + np.logaddexp(0, dead_log_odds(optimum)).sum()))
 
 
 def dead_log_odds(optimum: Optimum) -> Floats:
     """For each action of an activity reagent, the posterior log odds that it did nothing.
 
-    The Bayes factor is the density at no cut and no lift, after the data over before (Savage and Dickey).
+    The Bayes factor is the density at no cut and no lift (Savage and Dickey): with this action's data, over
+    that which the other actions alone would give.
     """
     point, layout = optimum.point, optimum.point.model.layout
-    pairs = np.column_stack([np.arange(layout.size)[layout.slices[kind]] for kind in ("cut", "lift")])
-    columns = optimum.curvature.divide(np.eye(len(point.vector))[:, pairs.ravel()])
-    places = np.arange(pairs.size).reshape(-1, 2)
+    own = np.r_[layout.slices["cut"], layout.slices["lift"]]
+    values, centre, precision = point.vector[own], layout.centre[own], layout.precision[np.ix_(own, own)]
+    covariance = optimum.curvature.divide(np.eye(len(point.vector))[:, own])[own]
+    from_others = np.eye(len(own)) - precision / np.diag(precision)[:, None]
+    pairs = np.arange(len(own)).reshape(2, -1).T
 
     def log_density(means: Floats, covariances: Floats) -> Floats:
+        means, covariances = means[pairs], covariances[pairs[:, :, None], pairs[:, None, :]]
         squares = (means * np.linalg.solve(covariances, means[:, :, None])[:, :, 0]).sum(axis=1)
         return np.asarray(-(squares + np.linalg.slogdet(covariances)[1]) / 2)
 
-    after = log_density(point.vector[pairs], columns[pairs[:, :, None], places[:, None, :]])
-    before = log_density(layout.centre[pairs], layout.covariance[pairs[:, :, None], pairs[:, None, :]])
-    return np.asarray(after - before + math.log(PRIORS.dead / (1 - PRIORS.dead)))
+    doubt = np.diag(1 / np.diag(precision)) + from_others @ covariance @ from_others.T
+    factor = log_density(values, covariance) - log_density(centre + from_others @ (values - centre), doubt)
+    return np.asarray(factor + math.log(PRIORS.dead / (1 - PRIORS.dead)))
 
 
 def _at(model: Model, chosen: Ints, vector: Floats, departures: Floats, anchors: Floats) -> Point | None:

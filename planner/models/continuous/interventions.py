@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,15 +42,17 @@ class Shelf:
     compounds: tuple[str, ...]
     strengths: dict[str, tuple[int, float]]
     """Each reagent's compound, and its direct effects as a share of those of the highest dose."""
+    silent: Actions
+    """The activity reagents that clearly moved nothing: each is dead, or its target has no children."""
 
     @classmethod
-    def of(cls, panel: Panel, nodes: Sequence[str]) -> Shelf:
-        def actions(effect: Effect) -> Actions:
+    def of(cls, panel: Panel, nodes: Sequence[str], silent: Collection[str]) -> Shelf:
+        def actions(effect: Effect, among: Collection[str]) -> Actions:
             rows = [
                 (name, nodes.index(target), 1.0 if reagent.direction == "up" else -1.0)
                 for name, reagent in sorted(panel.reagents.items())
                 for target in reagent.targets
-                if reagent.effect == effect and target in nodes
+                if reagent.effect == effect and name in among and target in nodes
             ]
             names, targets, signs = zip(*rows, strict=True) if rows else ((), (), ())
             return Actions(names, np.array(targets, dtype=int), np.array(signs, dtype=float))
@@ -63,7 +65,8 @@ class Shelf:
             for k, own in enumerate(doses.values())
             for name, dose in own.items()
         }
-        return cls(actions("activity"), actions("abundance"), tuple(doses), strengths)
+        activity = actions("activity", panel.reagents.keys() - set(silent))
+        return cls(activity, actions("abundance", panel.reagents), tuple(doses), strengths, actions("activity", silent))
 
     def exposure(self, conditions: Sequence[Condition]) -> Exposure:
         compounds = np.zeros((len(conditions), len(self.compounds)))

@@ -63,6 +63,8 @@ class Spread:
         self.scatter = np.empty(0) if layer.covariance is None else layer.covariance
         self.stretch = self.closeness = np.ones((1, size, size))
         """[set, node, node]: each slope and each hidden cause in these cells, relative to the network's."""
+        self.hearing = tangent.hearing[sets]
+        """A hidden cause is a parent too, so a clamp shuts it out."""
         self.log_gains, haze, unrest = np.zeros(1), np.ones(1), tangent.unrest[sets]
         if local:
             ends = np.cumsum([measured, measured, size, len(local.edges[0])])
@@ -107,7 +109,7 @@ class Spread:
         self.driven = self.variances[:, :, None] * self.paths
         """The covariance of each equation's noise with the readings."""
         if tangent.values.hidden.any():
-            roots = np.sqrt(self.variances)[:, :, None]
+            roots = (np.sqrt(self.variances) * self.hearing)[:, :, None]
             self.driven += roots * (tangent.values.hidden * self.closeness @ (roots * self.paths))
         covariance = self.paths.mT @ self.driven
         shapes = np.array(
@@ -160,7 +162,8 @@ class Likelihood:
         by = {kind: np.zeros_like(own) for kind, own in kinds.items()}
         by_pull = (means.paths @ self.surprise[:, :, None])[:, :, 0] * means.layer.freedom[:, None]
         by_local = t.step[:, :, None] * by_pull[:, None, :]
-        by_unrest, by_hidden, by_departures = np.zeros_like(t.levels), np.zeros_like(t.edges), np.empty(0)
+        by_unrest, by_hearing = np.zeros((2, *t.levels.shape))
+        by_hidden, by_departures = np.zeros_like(t.edges), np.empty(0)
         for spread in self.spreads:
             sets, precision, freedom = spread.layer.sets, spread.precision, spread.layer.freedom[:, None]
             seen = (
@@ -172,7 +175,10 @@ class Likelihood:
             pushed, roots = spread.paths @ excess, np.sqrt(spread.variances)[:, :, None]
             by_own, by_shared = spread.linked @ pushed.mT, (roots * pushed) @ (roots * spread.paths).mT
             by_local[sets] += by_own * spread.stretch if spread.local else by_own
-            by_hidden += (by_shared * spread.closeness if spread.local else by_shared).sum(axis=0)
+            hearing = spread.hearing[:, :, None]
+            by_heard = by_shared * spread.closeness * hearing.mT
+            by_hidden += (by_heard * hearing).sum(axis=0)
+            by_hearing[sets] += np.einsum("cij,ij->ci", by_heard, t.values.hidden)
             by_variance = np.einsum("cjm,cjm->cj", pushed, spread.driven) / (2 * spread.variances)
             by_reading = np.einsum("cii->ci", excess) / 2
             by_unrest[sets] += by_variance * spread.own_noise
@@ -187,10 +193,10 @@ class Likelihood:
                 by_noises = by_reading * spread.own_reading, by_variance * spread.variances
                 by_links = (
                     (by_own * t.local_slopes[sets])[:, *local.edges],
-                    (by_shared * t.values.hidden)[:, *local.hidden],
+                    (by_shared * t.values.hidden * hearing * hearing.mT)[:, *local.hidden],
                 )
                 by_departures = np.hstack([by_gain, *by_noises, *by_links])
-        by_equations, by_slopes = t.pulled_back(shelf, by_pull, by_local, by_unrest)
+        by_equations, by_slopes = t.pulled_back(shelf, by_pull, by_local, by_unrest, by_hearing)
         return by | by_equations, by_slopes, by_hidden, by_departures
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -15,6 +14,9 @@ from planner.models.continuous.likelihood import Layer, Local
 from planner.models.continuous.observation import Observations, observe
 from planner.models.continuous.parameters import LARGE, Layout
 from planner.models.continuous.priors import PRIORS
+from planner.quality.reagents import inert_reagents
+from planner.quality.responses import reagent_responses
+from planner.quality.summary import rescaled
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
 from planner.search.links import Links
@@ -36,7 +38,7 @@ class Variation:
     """
 
     own_spreads: dict[str, float] = field(default_factory=dict)
-    departures: Sequence[float] = PRIORS.departures
+    departures: list[float] = field(default_factory=lambda: list(PRIORS.departures))
     misfit: float = 0.0
     overcount: float = 1.0
 
@@ -56,7 +58,8 @@ class Model:
     @classmethod
     def of(cls, measurements: Measurements, panel: Panel) -> Model:
         data, nodes = observe(measurements, panel.transform), measurements.variables + panel.unmeasured
-        shelf = Shelf.of(panel, nodes)
+        inert = inert_reagents(reagent_responses(measurements, panel), rescaled(measurements, panel), panel)
+        shelf = Shelf.of(panel, nodes, [name for finding in inert for name in finding.reagents])
         cells = (panel.assay and panel.assay.cells_per_well) or float(np.median(1 / data.per_cell))
         most_cells = (PRIORS.resolution / panel.effect_floor) ** 2
         return cls(data, shelf, Links(len(nodes), len(shelf.compounds)), cells, most_cells)
@@ -69,7 +72,7 @@ class Model:
 
     @cached_property
     def layout(self) -> Layout:
-        pinned = ["well_loading", "loading_response"] if self.stage == "growing" else []
+        pinned = ["well_loading", "loading_response", "size_response"] if self.stage == "growing" else []
         pinned += ["sending", "receiving", "saturation"] if pinned and self.links.nodes > LARGE else []
         return Layout(self.data, self.shelf, self.links, self.variation.own_spreads, pinned)
 
@@ -120,7 +123,7 @@ class Model:
         measured, size = len(self.data.variables), self.links.nodes
         rows, targets = np.divmod(chosen, size)
         edges, hidden = rows < size, rows >= self.links.sources
-        spreads = np.repeat(self.variation.departures, [measured, measured, size, np.sum(edges | hidden)])
+        spreads = np.array(self.variation.departures).repeat([measured, measured, size, int(np.sum(edges | hidden))])
         sets = len(self.data.among_cells.sets) if self.stage == "final" else 0
         ends = (rows[edges], targets[edges]), (rows[hidden] - self.links.sources, targets[hidden])
         return Local(np.zeros((sets, len(spreads))), spreads, *ends)

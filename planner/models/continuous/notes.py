@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from planner.models.continuous.fit import ContinuousFit
 from planner.models.continuous.inference import dead_log_odds
 from planner.records.wording import listing
@@ -42,10 +44,10 @@ def describe(fit: ContinuousFit, nodes: Sequence[str], finished: bool) -> list[s
     notes += [
         f"{name} acts directly on {listing(sorted(own), 12)}." for name, own in sorted(acted_on.items())
     ]
-    activity = model.shelf.activity
-    for reagent, target, odds in zip(
-        activity.reagents, activity.targets, dead_log_odds(optimum), strict=True
-    ):
-        if odds > 0:
-            notes.append(f"{reagent} did nothing to {nodes[target]}: its children follow it as before.")
+    activity, silent, parents = model.shelf.activity, model.shelf.silent, fit.structure.adjacency().any(axis=1)
+    for actions, dead in ((activity, dead_log_odds(optimum) > 0), (silent, parents[silent.targets])):
+        notes += [
+            f"{actions.reagents[k]} did nothing to {nodes[actions.targets[k]]}: its children follow it as before."
+            for k in np.flatnonzero(dead)
+        ]
     return notes

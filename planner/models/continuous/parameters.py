@@ -98,7 +98,7 @@ class Layout:
             kind: np.log(spreads[: len(signs)]) if kind.endswith(_VARIANCES) else 0 * signs
             for kind, signs in self.signs.items()
         }
-        direct = np.tile(np.sqrt(spreads), (links.compounds, 1))
+        direct = np.tile(np.maximum(spreads, np.sqrt(spreads)), (links.compounds, 1))
         hidden = np.full((links.nodes, links.nodes), PRIORS.hidden)
         slopes = PRIORS.slope * np.sqrt(spreads / spreads[:, None])
         self.link_spreads = np.vstack([slopes, PRIORS.direct * direct, hidden]).ravel()

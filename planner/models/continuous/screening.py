@@ -60,4 +60,4 @@ def link_information(tangent: Tangent, spreads: list[Spread]) -> Floats:
     """For each possible link, its information given the others into the same node."""
     slopes = np.column_stack([left for *_, left in input_moments(tangent, spreads)])
     shares = np.concatenate([Leverage.of(tangent, spread).shares for spread in spreads])
-    return np.maximum(np.vstack([slopes, shares.T @ shares]).ravel(), 0)
+    return np.asarray(np.maximum(np.vstack([slopes, shares.T @ shares]).ravel(), 0))

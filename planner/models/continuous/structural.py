@@ -93,11 +93,11 @@ class Tangent:
         return np.asarray(np.minimum(slopes**2 * (inputs**2 @ self.values.slopes**2), _LOUDEST_ECHO))
 
     def pulled_back(
-        self, shelf: Shelf, by_pull: Floats, by_local: Floats, by_unrest: Floats
+        self, shelf: Shelf, by_pull: Floats, by_local: Floats, by_unrest: Floats, by_hearing: Floats
     ) -> tuple[dict[str, Floats], Floats]:
         """A gradient by the equations' parameters and by every possible slope, from one by their results.
 
-        Those are `pull`, `local_slopes` and the log of `unrest`.
+        Those are `pull`, `local_slopes`, the log of `unrest`, and `hearing` where it scales a hidden cause.
         """
         size, sent, received = len(self.edges), self.sent, self.received
         by_edges = by_local * self.edges
@@ -119,7 +119,7 @@ class Tangent:
         }
         for kind, by_node in (("cut", -by_seen * sent.value - by_send * sent.slope), ("lift", by_seen)):
             by[kind] = (self.exposure.activity * by_node[:, shelf.activity.targets]).sum(axis=0)
-        deafness = -by_pull * received.value - by_receive * received.slope
+        deafness = -by_pull * received.value - by_receive * received.slope - by_hearing
         for kind, by_node in (("deafness", deafness), ("shift", by_pull), ("calming", by_unrest)):
             by[kind] = (self.exposure.abundance * by_node[:, shelf.abundance.targets]).sum(axis=0)
         return by, by_slopes

@@ -17,4 +17,5 @@ def test_instrument_labs_are_read_with_few_errors(lab, most_errors):
     assert found["errors"] <= most_errors
     assert found["false_share"] <= 0.08
     assert found["denied"] <= 0.05
-    assert found["ruled_out"] > 0.5
+    # No edge of an unmeasured node is ever ruled out, so nor is any path that might run through one.
+    assert found["ruled_out"] > 0.5 or "unmeasured" in lab

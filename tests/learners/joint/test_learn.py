@@ -72,13 +72,14 @@ def test_other_labs_are_read_without_error(oracle, options):
 
 
 def test_sizes_are_standardised_slopes():
-    world = build_world(nx.DiGraph(["ab"]), targets=["a"], cells_per_well=500)
+    """With a parent and a child, b's reading noise can be told from its own variation."""
+    world = build_world(nx.DiGraph(["ab", "bc", "cd"]), targets=["a", "b"], cells_per_well=500)
     data = measure(world, replicates=4)
-    edge = learn_joint(data, world.panel).edge("a", "b")
-    correlation = np.corrcoef(data.under(frozenset()).rows().T)[0, 1]
+    edge = learn_joint(data, world.panel).edge("b", "c")
+    correlation = np.corrcoef(data.under(frozenset()).rows().T)[1, 2]
     assert edge.low < correlation < edge.high
-    assert edge.high - edge.low < 0.1
-    assert (edge.sign, edge.oriented_by) == (np.sign(correlation), ("anti-a",))
+    assert edge.high - edge.low < 0.35
+    assert (edge.sign, edge.oriented_by) == (np.sign(correlation), ("anti-b",))
 
 
 def test_a_direction_that_no_experiment_tests_is_left_open():

@@ -128,9 +128,9 @@ def test_the_likelihood_of_bulk_wells_is_their_joint_density(models):
         for k, scatter in zip(data.among_wells.sets, data.among_wells.covariance, strict=True):
             paths = np.linalg.inv(np.eye(len(t.edges)) - t.local_slopes[k])[:, :size]
 
-            def carried(variances, paths=paths, t=t):
+            def carried(variances, paths=paths, t=t, hearing=t.hearing[k]):
                 roots = np.sqrt(variances)[:, None] * paths
-                return roots.T @ (np.eye(len(paths)) + t.values.hidden) @ roots
+                return roots.T @ (np.eye(len(paths)) + t.values.hidden * np.outer(hearing, hearing)) @ roots
 
             driving = t.unrest[k] * np.exp(kinds["well_noise"])
             reading = np.exp(kinds["well_reading"]) + model.layers[0].floor_noise[k] * np.exp(
@@ -153,11 +153,15 @@ def test_the_likelihood_of_bulk_wells_is_their_joint_density(models):
 
 
 def test_the_information_is_fishers(models):
-    """By finite differences of each layer's mean and covariance, with straight responses."""
+    """By finite differences of each layer's mean and covariance, with straight responses.
+
+    The information leaves out how a knock-down weakens a hidden cause, so there is none here.
+    """
     point = random_point(model_of("bulk"), np.random.default_rng(4))
     vector = point.vector.copy()
     for kind in ("receiving", "saturation"):
         vector[point.model.layout.slices[kind]] = 0
+    vector[-1] = 0
     point = moved(point, vector - point.vector)
 
     def moments(at):
