@@ -32,7 +32,8 @@ def run(data: Path | None, quick: bool) -> pd.DataFrame:
         if settings.get("network") == "figure4":
             prior = panel.prior.model_copy(update={"network": tuple(worlds[0].truth.graph.edges)})
             panel = panel.model_copy(update={"prior": prior})
-        expected = forecast(panel, [panel.budget.wells], labs).table["errors"].item()
+        simulator = settings.get("oracle", "linear")
+        expected = forecast(panel, [panel.budget.wells], labs, simulator=simulator).table["errors"].item()
         seen = mean_interval(run_trial(world, seed=lab).score.errors for lab, world in enumerate(worlds))
         rows.append((case, labs, expected, *seen))
     table = pd.DataFrame(rows, columns=["case", "labs", "forecast", "seen", "seen_low", "seen_high"])

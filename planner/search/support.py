@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from planner.arrays import Bools, Floats
 from planner.search.knowledge import next_hidden_surcharge
@@ -26,6 +26,8 @@ _AS_GOOD = 2.0
 _CLOSE = 7.0
 _UNTESTED_DIRECTION = 0.75
 _PROBABLY_SLIGHT = 0.6
+_UNMOVED = 6.0
+_MOST_TRUST = 0.999
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,9 @@ def weigh_support(posterior: Posterior) -> Support:
     edge, linked, hidden, doubted = _by_pair(posterior)
     stated, measured = edge.copy(), len(posterior.variables)
     if diagnosis := posterior.diagnosis:
-        _discount_slight_edges(posterior, diagnosis, edge, linked)
+        kept = _chance_of_mattering(posterior, diagnosis) * _odds_scaled(edge, _response_factors(posterior, diagnosis))
+        both, edge = (edge > kept) | (edge > kept).T, kept
+        linked = np.where(both, np.minimum(linked, edge + edge.T), linked)
         for a, b in _untested_directions(posterior, diagnosis):
             pair = min(a, b), max(a, b)
             edge[a, b] = min(edge[a, b], _UNTESTED_DIRECTION * linked[pair])
@@ -118,14 +122,31 @@ def _pooled_paths(posterior: Posterior) -> Floats:
     return np.where(held, 1 / (1 + against), np.minimum(against / (1 + against), 0.5))
 
 
-def _discount_slight_edges(posterior: Posterior, diagnosis: Diagnosis, edge: Floats, linked: Floats) -> None:
-    """The model keeps edges under `min_effect`, since they take up what its curves miss."""
+def _chance_of_mattering(posterior: Posterior, diagnosis: Diagnosis) -> Floats:
+    """1, but for fitted edges that are probably under `min_effect`. They take up what the curves miss."""
     size, error, _ = posterior.effects
-    mattering = ndtr((np.abs(size) - posterior.panel.effect_floor / diagnosis.ranges[:, None]) / error)
-    for a, b in np.argwhere(posterior.best.structure.adjacency() & (mattering < _PROBABLY_SLIGHT)):
-        edge[a, b] *= mattering[a, b]
-        pair = min(a, b), max(a, b)
-        linked[pair] = min(linked[pair], edge[a, b] + edge[b, a])
+    chance = ndtr((np.abs(size) - posterior.panel.effect_floor / diagnosis.ranges[:, None]) / error)
+    return np.where(posterior.best.structure.adjacency() & (chance < _PROBABLY_SLIGHT), chance, 1.0)
+
+
+def _response_factors(posterior: Posterior, diagnosis: Diagnosis) -> Floats:
+    """[source, target]: what is left of an edge's odds if its target ignored the reagents on its source.
+
+    That holds against it where nothing is replicated and nothing could have shown the model to be wrong:
+    there a child of a hub mimics the hub's response curve better than any fitted curve does.
+    """
+    responses, factors = posterior.responses, np.ones((len(posterior.nodes),) * 2)
+    for source, name in enumerate(() if diagnosis.tested or not responses.borrowed else posterior.nodes):
+        aimed = [own in posterior.reagents_tried and name in posterior.panel.reagents[own].targets for own in responses.reagents]
+        if any(aimed):
+            scores = ndtri(responses.p_values[aimed].min(axis=0) / 2)
+            factors[source, : len(scores)] = np.exp(np.minimum(scores**2 / 2 - _UNMOVED, 0))
+    return factors
+
+
+def _odds_scaled(chances: Floats, factors: Floats) -> Floats:
+    doubted = np.minimum(chances, _MOST_TRUST)
+    return np.where(factors < 1, doubted * factors / (doubted * factors + 1 - doubted), chances)
 
 
 def _untested_directions(posterior: Posterior, diagnosis: Diagnosis) -> list[Pair]:

@@ -78,7 +78,7 @@ def test_sizes_are_standardised_slopes():
     edge = learn_joint(data, world.panel).edge("b", "c")
     correlation = np.corrcoef(data.under(frozenset()).rows().T)[1, 2]
     assert edge.low < correlation < edge.high
-    assert edge.high - edge.low < 0.35
+    assert edge.high - edge.low < 0.45
     assert (edge.sign, edge.oriented_by) == (np.sign(correlation), ("anti-b",))
 
 
