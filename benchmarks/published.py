@@ -1,8 +1,8 @@
 """The default learner on published tables, as they stand, against textbook edges.
 
-The textbook edges are model-labelled from the pathway literature. They are few, and a cell line may lack one, so
-a claim outside them need not be false. The data are those of Bosdriesz and others (MCF10A) and of Saez-Rodriguez,
-Alexopoulos, Sorger and others (liver lines).
+The textbook edges are model-labelled from the pathway literature. They are few, and a cell line may lack
+one, so a claim outside them need not be false. The data are those of Bosdriesz and others (MCF10A) and of
+Saez-Rodriguez, Alexopoulos, Sorger and others (liver lines).
 """
 
 from __future__ import annotations
@@ -40,10 +40,14 @@ def _breast(folder: Path) -> Iterator[Study]:
 
 def _liver(folder: Path) -> Iterator[Study]:
     table = pd.read_csv(folder / "midas" / "MD-HepG2CancerRes2011.csv")
-    shelf = {name: {"effect": "mechanism", "direction": "up"} for name in ("IL1a", "TGFa", "IL6", "INS", "TNFa")}
+    shelf = {
+        name: {"effect": "mechanism", "direction": "up"} for name in ("IL1a", "TGFa", "IL6", "INS", "TNFa")
+    }
     shelf |= {f"{target}i": {"target": target, "effect": "activity"} for target in ("PI3K", "MEK12", "IKK")}
     given = table[[f"TR:{name}" for name in shelf]].eq(1).to_numpy()
-    names = ["+".join(name for name, held in zip(shelf, row, strict=True) if held) or "control" for row in given]
+    names = [
+        "+".join(name for name, held in zip(shelf, row, strict=True) if held) or "control" for row in given
+    ]
     for line in ("HepG2", "PriHu", "Huh7", "Hep3B", "Focus"):
         chosen = table[f"TR:{line}:CellLine"].eq(1) & table["DA:AKT (75)"].eq(30)
         readings = table.filter(regex="^DV:").rename(columns=lambda heading: heading[3:].split()[0])

@@ -95,7 +95,7 @@ class Questions:
 
     @cached_property
     def _overstated(self) -> Floats | float:
-        """For each rival, what the wells so far were expected to give, each, beyond the margin that they gave.
+        """For each rival, what each well so far was expected to give beyond the margin that it gave.
 
         A continuous fit's divergences are to second order, and overstate a rival as far off as a reversal.
         """
@@ -103,7 +103,9 @@ class Questions:
         if self.posterior.diagnosis is None:
             return 0.0
         sample = [well.condition for well in wells[:: 1 + len(wells) // _WELLS_SAMPLED]]
-        each = self.posterior.best.divergences([rival.structure for rival in self.rivals], sample).mean(axis=1)
+        each = self.posterior.best.divergences([rival.structure for rival in self.rivals], sample).mean(
+            axis=1
+        )
         return np.asarray(np.maximum(each - np.abs([rival.margin for rival in self.rivals]) / len(wells), 0))
 
     def describe(self, number: int) -> Question:

@@ -15,6 +15,7 @@ from typing import Generic, NamedTuple
 
 from planner.arrays import Floats
 from planner.progress import track
+from planner.search.kicks import tangles
 from planner.search.link_prior import LinkPrior
 from planner.search.proposals import Fitted, Proposal, View
 from planner.search.quadratic import Change
@@ -24,7 +25,7 @@ from planner.search.settings import SETTINGS
 
 @dataclass(frozen=True, eq=False)
 class Found(Generic[Fitted]):
-    """`margins` say how far each rival lies below `best`, and `gains` what toggling each link alone would bring.
+    """`margins` say how far each rival lies below `best`, and `gains` what each toggle alone would bring.
 
     `weighed` are the links that were weighed jointly. It `finished` if it ran out of rivals before work.
     """
@@ -68,6 +69,8 @@ class GuidedSearch(Generic[Fitted]):
                     break
                 if plain and len(before ^ self.best.held) > len(before) / 2:
                     self._adopt(self.best.refined(grown=False))
+            if plain:
+                self._regrow_tangles()
             self._adopt(self.best.refined())
         found = self._settle()
         if sharp := self.best.sharpened():
@@ -89,6 +92,18 @@ class GuidedSearch(Generic[Fitted]):
             additions = [change for change in taken if not change & view.fit.held]
             taken = additions if 0 < len(additions) < len(taken) else taken[: len(taken) // 2]
         return False
+
+    def _regrow_tangles(self) -> None:
+        """An edge that was first drawn backwards gets patched with more. By now it would be drawn better."""
+        before = self.best
+        if (tangled := tangles(self.links, before.held)) and (
+            bare := self._try(self._view(before, True), tangled, math.inf)
+        ):
+            self.best = bare
+            for _ in track(range(SETTINGS.regrowth_steps), "Searching for the network"):
+                if not self._grow(plain=True):
+                    break
+            self.best = max(before, self.best, key=self.value)
 
     def _settle(self) -> Found[Fitted]:
         self._tried.clear()
@@ -137,7 +152,9 @@ class GuidedSearch(Generic[Fitted]):
                 continue
             known = self._tried.get(self._context(view.fit, change))
             worth_fitting = (
-                self.work < self.limit and lead.hope < SETTINGS.window and (margin < SETTINGS.plausible or bool(whole & held))
+                self.work < self.limit
+                and lead.hope < SETTINGS.window
+                and (margin < SETTINGS.plausible or bool(whole & held))
             )
             leads_on = self.links.turns(change, view.fit.held)
             if known is not None and not (

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from planner.search.links import Links
 from planner.search.moves import children_of
 from planner.search.quadratic import Change
@@ -22,7 +24,7 @@ def relinkings(links: Links, held: frozenset[int]) -> Iterator[Change]:
 
 
 def exchanges(links: Links, held: frozenset[int]) -> Iterator[Change]:
-    """Two nodes that move together trade roles, which no single step leads to."""
+    """Two nodes that move together trade roles, or one relays the other, which no single step leads to."""
     structure = links.structure(held)
     edges, parents, children = set(structure.edges()), structure.parents, children_of(structure)
 
@@ -38,6 +40,10 @@ def exchanges(links: Links, held: frozenset[int]) -> Iterator[Change]:
         for b in sorted({*parents[a], *children[a]}.union(*(children[p] for p in parents[a])) - {a}):
             if len(handed := [edge for edge in out_of if edge[1] != b]) > 1:
                 yield replacing(handed, [(b, c) for _, c in handed])
+        for b in sorted(set[int]().union(*(parents[c] for c in children[a])) - {a}):
+            shared = [edge for edge in out_of if b in parents[edge[1]]]
+            yield replacing(shared, [(a, b)])
+            yield replacing(out_of, [(a, b), *((b, c) for _, c in out_of)])
         for b in parents[a]:
             others = [edge for edge in into + out_of if b not in edge]
             yield replacing(others, [(b, head) if tail == a else (tail, b) for tail, head in others])
@@ -46,3 +52,11 @@ def exchanges(links: Links, held: frozenset[int]) -> Iterator[Change]:
             heads = [edge for edge in sorted(edges) if edge[1] in swap]
             for own in (heads, [edge for edge in sorted(edges) if swap.keys() & edge]):
                 yield replacing(own, [(swap.get(tail, tail), swap.get(head, head)) for tail, head in own])
+
+
+def tangles(links: Links, held: frozenset[int]) -> Change:
+    """The edges into every node that lies on a 2-cycle or a triangle."""
+    edges = links.structure(held).adjacency()
+    near = edges | edges.T
+    tangled = ((near @ near) & near | edges & edges.T).any(axis=1)
+    return frozenset(np.flatnonzero(edges & tangled).tolist())

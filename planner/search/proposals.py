@@ -81,7 +81,7 @@ class View(Generic[Fitted]):
         hidden += _NEARBY_HIDDEN * near
         promise[prior.far_fetched & plain] = -np.inf
         if plain:
-            # Two children of one parent pass for each other's cause, unless edges start where reagents show them.
+            # Siblings pass for each other's cause, unless edges start where reagents show them.
             responses = self.links.tables(evidence)[0][self.links.nodes :]
             for source in np.flatnonzero(prior.aims.any(axis=0)):
                 unmoved = responses[prior.aims[:, source]].max(axis=0) < 0
@@ -122,7 +122,7 @@ class View(Generic[Fitted]):
         return sorted((Proposal(gain, change) for change, gain in found.items()), key=lambda own: -own.gain)
 
     def compatible(self, proposals: Iterable[Proposal]) -> list[Change]:
-        """Those that keep their worth beside the better ones, and add links to other equations than they do."""
+        """Those that keep their worth beside the better ones, and add links to other equations."""
         taken, union, total, least = list[Change](), frozenset[int](), 0.0, 0.0
         targets, pairs = set[int](), set[frozenset[int]]()
         for gain, change in proposals:

@@ -51,7 +51,7 @@ class Quadratic:
     ) -> dict[Change, float]:
         """Each kick with the toggles around it that make the most of it, and the gain of the whole.
 
-        All kicks have one length. A toggle that loses may still be taken, since the next may more than repay it.
+        All kicks have one length. A toggle that loses may still be taken, since the next may repay it.
         """
         forced, rows = np.searchsorted(self.links, kicks), np.arange(len(kicks))
         pulls, pivots = (np.tile(own, (len(kicks), 1)) for own in (self.pulls, np.diag(self.swept)))

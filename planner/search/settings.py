@@ -17,13 +17,15 @@ class Settings:
     """Reversing an edge is a long way, on which the quadratic overstates the loss about threefold."""
     surprise: float = 40.0
     doubt: float = 3.0
-    """Each time that dropping a link costs `surprise` more than promised, like proposals are put back by this."""
+    """When dropping a link costs `surprise` more than promised, like proposals are put back by this."""
     worth_refining: float = 15.0
     """A smaller gain hardly changes how much things vary."""
     repair_steps: tuple[int, int] = (2, 4)
     """Toggles that may follow a kick, while the structure is plain and afterwards."""
     growth_steps: int = 12
     """A step gives each node one more parent, so this is beyond any sparse network."""
+    regrowth_steps: int = 4
+    """Tangled nodes seldom have more parents than this."""
     weakest_companion: float = 0.1
     """A gain under this share of the best one is often an echo of it."""
     candidates: int = 320
@@ -32,7 +34,7 @@ class Settings:
     view_rounds: float = 3.0
     """What an expansion and its proposals cost, in rounds of a fit."""
     least_work: float = 3000.0
-    work_per_node: float = 33.0
+    work_per_node: float = 40.0
     final_share: float = 0.5
     """A usual panel gets a few seconds; where there are many cells, half as much again on all of them."""
 

@@ -52,7 +52,9 @@ def weigh_support(posterior: Posterior) -> Support:
     edge, linked, hidden, doubted = _by_pair(posterior)
     stated, measured = edge.copy(), len(posterior.variables)
     if diagnosis := posterior.diagnosis:
-        kept = _chance_of_mattering(posterior, diagnosis) * _odds_scaled(edge, _response_factors(posterior, diagnosis))
+        kept = _chance_of_mattering(posterior, diagnosis) * _odds_scaled(
+            edge, _response_factors(posterior, diagnosis)
+        )
         both, edge = (edge > kept) | (edge > kept).T, kept
         linked = np.where(both, np.minimum(linked, edge + edge.T), linked)
         for a, b in _untested_directions(posterior, diagnosis):
@@ -137,7 +139,10 @@ def _response_factors(posterior: Posterior, diagnosis: Diagnosis) -> Floats:
     """
     responses, factors = posterior.responses, np.ones((len(posterior.nodes),) * 2)
     for source, name in enumerate(() if diagnosis.tested or not responses.borrowed else posterior.nodes):
-        aimed = [own in posterior.reagents_tried and name in posterior.panel.reagents[own].targets for own in responses.reagents]
+        aimed = [
+            own in posterior.reagents_tried and name in posterior.panel.reagents[own].targets
+            for own in responses.reagents
+        ]
         if any(aimed):
             scores = ndtri(responses.p_values[aimed].min(axis=0) / 2)
             factors[source, : len(scores)] = np.exp(np.minimum(scores**2 / 2 - _UNMOVED, 0))
@@ -157,7 +162,10 @@ def _untested_directions(posterior: Posterior, diagnosis: Diagnosis) -> list[Pai
     equation fits poorly, its errors decide between directions unless a reagent does; a direction more than
     a step from any reagent needs the whole model to fit.
     """
-    structure, targets = posterior.best.structure, posterior.panel.targets(posterior.reagents_tried, "activity", "abundance")
+    structure, targets = (
+        posterior.best.structure,
+        posterior.panel.targets(posterior.reagents_tried, "activity", "abundance"),
+    )
     aimed = {j for j, name in enumerate(posterior.nodes) if name in targets}
     loops = loops_among(ancestors(structure.parents, mask_of(posterior.cut_nodes)))
 

@@ -1,4 +1,4 @@
-"""The joint method for discrete readings: search, re-estimate the nuisances, search again, weigh the rivals."""
+"""The joint method for discrete readings: hill climbing, in turns with estimating the nuisances."""
 
 from __future__ import annotations
 

@@ -138,7 +138,10 @@ class Derivatives:
             self.rows[hidden] - links.sources,
             self.targets[hidden],
         )
-        roots, receiving = np.sqrt(spread.variances) * spread.hearing, (t.hearing * t.received.slope_by_curvature)[sets]
+        roots, receiving = (
+            np.sqrt(spread.variances) * spread.hearing,
+            (t.hearing * t.received.slope_by_curvature)[sets],
+        )
         return [
             self._term(
                 "cut",

@@ -90,11 +90,19 @@ class ContinuousFit:
             among_cells = 1 - (_USUAL_DEPARTURE * PRIORS.departures[2] / model.variation.departures[2]) ** 2
             misfit = max(float(np.mean(discrepancy / variances)), among_cells)
         ranges = np.pad(np.maximum(model.data.spreads / self._control_spreads, 1), unseen, constant_values=1)
-        conditions, compounds = len({own.condition for own in model.data.origins}), model.exposure.compounds.any(axis=0).sum()
-        tested = model.data.has_cells or bool(conditions > 2 * (compounds + 1))
+        tested = model.data.has_cells or model.has_spare_conditions
         actions = (model.shelf.activity, model.shelf.abundance)
-        aims = [(model.shelf.strengths[name][0], int(target)) for own in actions for name, target in zip(own.reagents, own.targets, strict=True)]
-        bypassed = frozenset((target, node) for compound, node in self.structure.direct for aimed, target in aims if aimed == compound)
+        aims = [
+            (model.shelf.strengths[name][0], int(target))
+            for own in actions
+            for name, target in zip(own.reagents, own.targets, strict=True)
+        ]
+        bypassed = frozenset(
+            (target, node)
+            for compound, node in self.structure.direct
+            for aimed, target in aims
+            if aimed == compound
+        )
         return Diagnosis(spread.errors.mean(axis=0) / variances, misfit, tested, ranges, bypassed)
 
     def divergences(self, rivals: Sequence[Structure], conditions: Sequence[Condition]) -> Floats:

@@ -77,7 +77,9 @@ def optimise(
     if optimum is None:
         return None
     dead = np.isin(model.shelf.silent.targets, chosen // model.links.nodes).sum() * math.log(PRIORS.dead)
-    return optimum._replace(evidence=optimum.evidence + float(dead + np.logaddexp(0, dead_log_odds(optimum)).sum()))
+    return optimum._replace(
+        evidence=optimum.evidence + float(dead + np.logaddexp(0, dead_log_odds(optimum)).sum())
+    )
 
 
 def dead_log_odds(optimum: Optimum) -> Floats:
@@ -163,7 +165,7 @@ def _quasi_newton_step(
 
 
 def _moved(point: Point, step: Floats) -> Point | None:
-    """The data fix the product of a lift and a slope, so the slopes follow that curve instead of its tangent."""
+    """The data fix the product of a lift and a slope, so slopes follow that curve and not its tangent."""
     model, size, layout, nodes = point.model, len(point.vector), point.model.layout, point.model.links.nodes
     lifts, targets = point.vector[layout.slices["lift"]], model.shelf.activity.targets
     growth = np.zeros(model.links.sources + nodes)

@@ -1,7 +1,7 @@
 """The Fisher information, as rows whose squares sum to it.
 
-A change of covariance is measured on a few fixed probes. That errs by about a tenth, but not where two changes
-cancel, which is where structures are equivalent.
+A change of covariance is measured on a few fixed probes. That errs by about a tenth, but not where two
+changes cancel, which is where structures are equivalent.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ _CELLS_OUTWEIGHING_MEANS = 10
 
 
 class Absorption(NamedTuple):
-    """Each set's departures given the parameters: their covariance, and how they follow those in `columns`."""
+    """Each set's departures given the parameters: their covariance, and how they follow `columns`."""
 
     columns: Ints
     covariance: Floats

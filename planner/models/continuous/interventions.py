@@ -66,7 +66,13 @@ class Shelf:
             for name, dose in own.items()
         }
         activity = actions("activity", panel.reagents.keys() - set(silent))
-        return cls(activity, actions("abundance", panel.reagents), tuple(doses), strengths, actions("activity", silent))
+        return cls(
+            activity,
+            actions("abundance", panel.reagents),
+            tuple(doses),
+            strengths,
+            actions("activity", silent),
+        )
 
     def exposure(self, conditions: Sequence[Condition]) -> Exposure:
         compounds = np.zeros((len(conditions), len(self.compounds)))

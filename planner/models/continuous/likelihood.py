@@ -50,7 +50,7 @@ class Local(NamedTuple):
 
 
 class Spread:
-    """The covariance that the model expects in one layer, by its parts, beside the `scatter` that was seen."""
+    """The covariance that the model expects in one layer, by its parts, beside the `scatter` seen."""
 
     def __init__(self, tangent: Tangent, layer: Layer, local: Local | None = None) -> None:
         kinds, sets, measured, size = (
@@ -157,7 +157,7 @@ class Likelihood:
         return np.stack([self.tangent.levels + self.tangent.step + explained, self.tangent.loads()])
 
     def gradient(self, shelf: Shelf) -> tuple[dict[str, Floats], Floats, Floats, Floats]:
-        """By each kind of parameter but the offsets, every possible slope and hidden cause, and the departures."""
+        """By each kind but the offsets, by every possible slope and hidden cause, and by the departures."""
         t, kinds, means = self.tangent, self.tangent.values.kinds, self.spreads[0]
         by = {kind: np.zeros_like(own) for kind, own in kinds.items()}
         by_pull = (means.paths @ self.surprise[:, :, None])[:, :, 0] * means.layer.freedom[:, None]

@@ -70,10 +70,21 @@ class Model:
         enough = min(self.most_cells, _ENOUGH_FOR_DEPARTURES)
         return bool(self.data.among_cells.freedom.sum() > enough and self.links.nodes <= LARGE)
 
+    @property
+    def has_spare_conditions(self) -> bool:
+        """Whether there are far more conditions than reagents, so that the means can show a misfit."""
+        conditions = {origin.condition for origin in self.data.origins}
+        return bool(len(conditions) > 2 * (self.exposure.compounds.any(axis=0).sum() + 1))
+
     @cached_property
     def layout(self) -> Layout:
-        pinned = ["well_loading", "loading_response", "size_response"] if self.stage == "growing" else []
-        pinned += ["sending", "receiving", "saturation"] if pinned and self.links.nodes > LARGE else []
+        # Left free while edges are missing, each of these would explain away what the edges should.
+        pinned = ["well_loading", "loading_response", "size_response"]
+        if self.links.nodes > LARGE:
+            pinned += ["sending", "receiving", "saturation"]
+        elif not self.has_spare_conditions:
+            pinned += ["discrepancy"]
+        pinned = pinned if self.stage == "growing" else []
         return Layout(self.data, self.shelf, self.links, self.variation.own_spreads, pinned)
 
     @cached_property
@@ -109,7 +120,7 @@ class Model:
     ) -> Layer:
         counted = self.most_cells
         if self.stage == "growing":
-            counted = min(counted, _CELLS_PER_NODE_WHILE_GROWING * self.links.nodes)
+            counted = min(counted, _CELLS_PER_NODE_WHILE_GROWING * min(self.links.nodes, 30))
         elif self.stage == "surveying" and self.shows_departures:
             counted = _SHARE_WHILE_SURVEYING * min(counted, _ENOUGH_FOR_DEPARTURES)
         freedom, ones = (
@@ -123,7 +134,9 @@ class Model:
         measured, size = len(self.data.variables), self.links.nodes
         rows, targets = np.divmod(chosen, size)
         edges, hidden = rows < size, rows >= self.links.sources
-        spreads = np.array(self.variation.departures).repeat([measured, measured, size, int(np.sum(edges | hidden))])
+        spreads = np.array(self.variation.departures).repeat(
+            [measured, measured, size, int(np.sum(edges | hidden))]
+        )
         sets = len(self.data.among_cells.sets) if self.stage == "final" else 0
         ends = (rows[edges], targets[edges]), (rows[hidden] - self.links.sources, targets[hidden])
         return Local(np.zeros((sets, len(spreads))), spreads, *ends)

@@ -24,7 +24,8 @@ def describe(fit: ContinuousFit, nodes: Sequence[str], finished: bool) -> list[s
         by_scale[scale.name].append(name)
     scales = "; ".join(f"{scale} for {listing(own)}" for scale, own in sorted(by_scale.items()))
     notes = [
-        f"Transform: {next(iter(by_scale)) if len(by_scale) == 1 else scales}. Set `transform` in the panel to change it.",
+        f"Transform: {next(iter(by_scale)) if len(by_scale) == 1 else scales}. "
+        "Set `transform` in the panel to change it.",
         *model.data.notes,
     ]
     if (overcount := model.variation.overcount) > _NOTABLE_OVERCOUNT:
@@ -44,10 +45,15 @@ def describe(fit: ContinuousFit, nodes: Sequence[str], finished: bool) -> list[s
     notes += [
         f"{name} acts directly on {listing(sorted(own), 12)}." for name, own in sorted(acted_on.items())
     ]
-    activity, silent, parents = model.shelf.activity, model.shelf.silent, fit.structure.adjacency().any(axis=1)
-    for actions, dead in ((activity, dead_log_odds(optimum) > 0), (silent, parents[silent.targets])):
+    activity, silent, parents = (
+        model.shelf.activity,
+        model.shelf.silent,
+        [a for a, _ in fit.structure.edges()],
+    )
+    for actions, dead in ((activity, dead_log_odds(optimum) > 0), (silent, np.isin(silent.targets, parents))):
         notes += [
-            f"{actions.reagents[k]} did nothing to {nodes[actions.targets[k]]}: its children follow it as before."
+            f"{actions.reagents[k]} did nothing to {nodes[actions.targets[k]]}: "
+            "its children follow it as before."
             for k in np.flatnonzero(dead)
         ]
     return notes

@@ -27,6 +27,7 @@ _MINOR = {
     "loading_response",
 }
 _MINOR_BESIDE_CELLS = {"discrepancy", "well_reading"}
+_PINNED = 0.01
 _VARIANCES = ("noise", "reading", "discrepancy")
 
 
@@ -41,7 +42,8 @@ class Values(NamedTuple):
 class Layout:
     """Where each kind of parameter lies, and its Gaussian prior.
 
-    A kind that cannot matter is empty, and those in `pinned` stay at the centre of their prior.
+    A kind that cannot matter is empty, and those in `pinned` stay at the centre of their prior: a
+    variance only on average.
     """
 
     def __init__(
@@ -86,7 +88,8 @@ class Layout:
         for kind, own in self.slices.items():
             belief: Belief = getattr(PRIORS, kind)
             self.own_spreads[kind] = own_spreads.get(kind, belief.own)
-            shared, spread = (0.01, 0.01) if kind in pinned else (belief.shared, self.own_spreads[kind])
+            shared, spread = (_PINNED if kind in pinned else belief.shared), self.own_spreads[kind]
+            spread = _PINNED if kind in pinned and not kind.endswith(_VARIANCES) else spread
             self.centre[own] = belief.centre * free[kind]
             self.covariance[own, own] = shared**2 * np.outer(free[kind], free[kind]) + spread**2 * np.eye(
                 len(free[kind])

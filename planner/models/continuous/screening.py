@@ -24,7 +24,7 @@ class Leverage(NamedTuple):
     moments: Floats
     """[set, node, node]: the covariance of what the nodes send, as far as the readings show it."""
     echoes: Floats
-    """[set, source, node]: the part of that which is the receiving node's own noise, times the weight's root."""
+    """[set, source, node]: the part of that which is the node's own noise, times the weight's root."""
     shares: Floats
     """[set, node]: the share of a node's own noise that the readings show, times the root of the freedom."""
 

@@ -1,6 +1,6 @@
 """How much conditions, channels and reagents differ from their like: empirical Bayes at a fit.
 
-Spreads follow MacKay's update: the sum of squares of some parameters, over how many of them the data determine.
+Spreads follow MacKay's update: the sum of squares of some parameters, over how many the data determine.
 """
 
 from __future__ import annotations
@@ -56,7 +56,7 @@ def _misfit(point: Point, absorbed: np.ndarray) -> float:
 
 
 def _overcount(point: Point) -> float:
-    """Kish's design effect. An equation's error is no fresh draw in each condition: it follows the reagents."""
+    """Kish's design effect. An equation's error is not drawn afresh in each condition, but by reagent."""
     spread, held = point.likelihood.spreads[0], point.model.exposure.compounds
     share = spread.share_of(spread.errors)
     return float(1 + PRIORS.shared_error * share * max(0.0, len(held) / (held.any(axis=0).sum() + 1) - 1))
