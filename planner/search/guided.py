@@ -54,8 +54,8 @@ class GuidedSearch(Generic[Fitted]):
         self.work, self.limit = start.work, SETTINGS.work(prior.links.nodes)
         self._tried: dict[tuple[Change, frozenset[int]], float] = {}
         """What a change gained, where the links into its nodes were these."""
-        self._misleading = Counter[int]()
-        """How often dropping a link cost far more than its quadratic said."""
+        self._misleading = Counter[tuple[int, Change]]()
+        """How often dropping a link for these others cost far more than its quadratic said."""
 
     def value(self, fit: Fitted) -> float:
         """The log posterior, up to a constant."""
@@ -143,7 +143,7 @@ class GuidedSearch(Generic[Fitted]):
         while leads:
             lead = heapq.heappop(leads)
             view, change, margin = views[lead.view], lead.proposal.change, lead.behind - lead.proposal.gain
-            whole, dropped = change ^ view.fit.held ^ held, change & view.fit.held
+            whole, dropped = change ^ view.fit.held ^ held, self._droppings(view.fit, change)
             if whole in margins or (margin > 0 and all(leaders[link] < margin for link in whole)):
                 continue
             doubt = SETTINGS.doubt * max((self._misleading[link] for link in dropped), default=0)
@@ -206,6 +206,11 @@ class GuidedSearch(Generic[Fitted]):
     def _context(self, fit: Fitted, change: Change) -> tuple[Change, frozenset[int]]:
         nodes = self.links.touched(change)
         return change, frozenset(link for link in fit.held if link % self.links.nodes in nodes)
+
+    def _droppings(self, fit: Fitted, change: Change) -> list[tuple[int, Change]]:
+        """Each link that `change` drops, with those that it adds into the same node."""
+        size, added = self.links.nodes, change - fit.held
+        return [(link, frozenset(k for k in added if k % size == link % size)) for link in change & fit.held]
 
     def _compatible(self, view: View[Fitted], proposals: list[Proposal]) -> list[Change]:
         good = (

@@ -99,6 +99,14 @@ class Posterior:
         targets = self.panel.targets(frozenset(alive), "activity", "abundance")
         return [j for j, name in enumerate(self.nodes) if name in targets]
 
+    def responds_first(self, target: int, first: int, second: int) -> bool:
+        """Whether a reagent on `target` clearly moved the variable `first`, and more clearly than `second`."""
+        return max(first, second) < len(self.variables) and any(
+            self.nodes[target] in self.panel.reagents[name].targets
+            and p[first] < min(p[second], _SIGN_OF_LIFE)
+            for name, p in zip(self.responses.reagents, self.responses.p_values, strict=True)
+        )
+
     def reagents_orienting(self, source: int, target: int) -> tuple[str, ...]:
         """Those on the source that moved the target, and those on the target that moved only others."""
         orienting, measured = [], len(self.variables)

@@ -174,7 +174,7 @@ def _untested_directions(posterior: Posterior, diagnosis: Diagnosis) -> list[Pai
             return False
         if a in aimed or posterior.reagents_orienting(a, b):
             return True
-        anchored = not aimed.isdisjoint(structure.parents[a])
+        anchored = any(posterior.responds_first(parent, a, b) for parent in structure.parents[a])
         return bool(diagnosis.fitting[b] and (anchored or diagnosis.fits))
 
     return [

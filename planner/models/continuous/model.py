@@ -82,7 +82,7 @@ class Model:
         pinned = ["well_loading", "loading_response", "size_response"]
         if self.links.nodes > LARGE:
             pinned += ["sending", "receiving", "saturation"]
-        elif not self.has_spare_conditions:
+        elif not self.has_spare_conditions and np.median(self.data.wells) > 1:
             pinned += ["discrepancy"]
         pinned = pinned if self.stage == "growing" else []
         return Layout(self.data, self.shelf, self.links, self.variation.own_spreads, pinned)
