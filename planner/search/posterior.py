@@ -100,7 +100,7 @@ class Posterior:
         return [j for j, name in enumerate(self.nodes) if name in targets]
 
     def responds_first(self, target: int, first: int, second: int) -> bool:
-        """Whether a reagent on `target` clearly moved the variable `first`, and more clearly than `second`."""
+        """Whether a reagent on `target` clearly moved the variable `first`, and more so than `second`."""
         return max(first, second) < len(self.variables) and any(
             self.nodes[target] in self.panel.reagents[name].targets
             and p[first] < min(p[second], _SIGN_OF_LIFE)
@@ -122,17 +122,20 @@ class Posterior:
                 orienting.append(name)
         return tuple(sorted(orienting))
 
+    @cached_property
+    def _predictors(self) -> list[tuple[Fit, int]]:
+        """The best fit and its closest rivals, each with its share of the draws."""
+        rivals = self.rivals[:_RIVALS_PREDICTING]
+        weights = np.exp([0.0, *(-rival.margin for rival in rivals)])
+        own, *shares = np.round(_DRAWS * weights / weights.sum()).astype(int).tolist()
+        weighty = [(rival, share) for rival, share in zip(rivals, shares, strict=True) if share]
+        fits = [(self.best.nearby(rival.structure), share) for rival, share in track(weighty, "Predicting")]
+        return [(self.best, own), *fits]
+
     def predict(self, condition: str | Iterable[str]) -> pd.DataFrame:
         """For a new well: each variable's typical reading, or the share of cells in each of its states."""
         reagents, rng = self.panel.condition(condition), np.random.default_rng(0)
-        rivals = self.rivals[:_RIVALS_PREDICTING]
-        weights = np.exp([0.0, *(-rival.margin for rival in rivals)])
-        shares = np.round(_DRAWS * weights / weights.sum()).astype(int)
-        draws = []
-        for rival, share in track(list(zip([None, *rivals], shares.tolist(), strict=True)), "Predicting"):
-            if share:
-                fit = self.best.nearby(rival.structure) if rival else self.best
-                draws.append(fit.draw_readings(reagents, share, rng))
+        draws = [fit.draw_readings(reagents, share, rng) for fit, share in self._predictors]
         low, expected, high = np.quantile(np.concatenate(draws), [0.05, 0.5, 0.95], axis=0)
         if (states := self.measurements.states) is None:
             labels = pd.DataFrame({"variable": self.variables})

@@ -35,7 +35,8 @@ def channel_scales(replicates: Sequence[Floats], setting: str) -> list[Scale]:
         return [scale for scale, _ in offers]
     # Channels share an instrument, so each follows the others unless its own readings clearly differ.
     total = sum(gain for _, gain in offers if np.isfinite(gain))
-    usual = total > 0 if abs(total) > _CLEAR_GAIN else np.median([_skewness(column) for column in rows.T]) > 0
+    like_intensities = np.nanmin(rows) > 0 or np.median([_skewness(column) for column in rows.T]) > 0
+    usual = total > 0 if abs(total) > _CLEAR_GAIN else like_intensities
     return [
         scale if gain > (-3 * _CLEAR_GAIN if usual else _CLEAR_GAIN) else Scale() for scale, gain in offers
     ]
