@@ -172,7 +172,7 @@ def _untested_directions(posterior: Posterior, diagnosis: Diagnosis) -> list[Pai
     def trusted(a: int, b: int) -> bool:
         if (b, a) in diagnosis.bypassed:
             return False
-        if a in aimed or posterior.reagents_orienting(a, b):
+        if a in aimed or (diagnosis.fits and posterior.reagents_orienting(a, b)):
             return True
         anchored = any(posterior.responds_first(parent, a, b) for parent in structure.parents[a])
         return bool(diagnosis.fitting[b] and (anchored or diagnosis.fits))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -25,6 +25,7 @@ Stage = Literal["growing", "surveying", "final"]
 """Early in a search the cells count for less and loading is held, so that the reagents orient the edges."""
 
 _CELLS_PER_NODE_WHILE_GROWING = 20
+_DECIMALS = 6
 _SHARE_WHILE_SURVEYING = 0.4
 _ENOUGH_FOR_DEPARTURES = 2500
 
@@ -57,7 +58,10 @@ class Model:
 
     @classmethod
     def of(cls, measurements: Measurements, panel: Panel) -> Model:
-        data, nodes = observe(measurements, panel.transform), measurements.variables + panel.unmeasured
+        data, nodes = (
+            _rounded(observe(measurements, panel.transform)),
+            measurements.variables + panel.unmeasured,
+        )
         inert = inert_reagents(reagent_responses(measurements, panel), rescaled(measurements, panel), panel)
         shelf = Shelf.of(panel, nodes, [name for finding in inert for name in finding.reagents])
         cells = (panel.assay and panel.assay.cells_per_well) or float(np.median(1 / data.per_cell))
@@ -97,7 +101,7 @@ class Model:
         data, ones, floor = (
             self.data,
             np.ones(len(self.data.wells)),
-            self.data.floor_noise_at(self.data.means),
+            self.data.floor_noise_at(self.data.means).round(_DECIMALS),
         )
         worth = ones / self.variation.overcount
         layers = [
@@ -146,3 +150,13 @@ class Model:
         size = len(self.data.variables)
         shifts = (levels @ kinds[kind].reshape(-1, size) for kind, levels in self.layout.groups.items())
         return np.asarray(sum(shifts, kinds["baseline"]))
+
+
+def _rounded(data: Observations) -> Observations:
+    """A search can turn on the last bit of a reading, which depends on the file format that it came in."""
+    wells, cells = (
+        own._replace(covariance=own.covariance.round(_DECIMALS))
+        for own in (data.among_wells, data.among_cells)
+    )
+    means, spreads = data.means.round(_DECIMALS), data.spreads.round(_DECIMALS)
+    return replace(data, means=means, spreads=spreads, among_wells=wells, among_cells=cells)

@@ -89,3 +89,11 @@ def test_plates_that_differ_give_no_edges():
     data, gains = measure(world, replicates=12), rng.lognormal(0, 0.7, (3, 6))
     wells = [replace(w, values=w.values * gains[k % 3], plate=f"p{k % 3}") for k, w in enumerate(data.wells)]
     assert score(learn_joint(data.with_wells(wells), world.panel), world.truth).claims == 0
+
+
+def test_the_last_bit_of_a_reading_changes_nothing():
+    world = build_world(oracle="bulk", size=6, cells_per_well=1)
+    data = measure(world, replicates=4)
+    nudged = data.with_wells(replace(well, values=np.nextafter(well.values, 0)) for well in data.wells)
+    first, second = (learn_joint(own, world.panel).model.best.point.vector for own in (data, nudged))
+    assert np.array_equal(first, second)
