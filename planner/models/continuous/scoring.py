@@ -70,12 +70,9 @@ class Scored:
         start = np.concatenate([layout.centre, 0.1 * layout.link_spreads[chosen] / model.links.nodes])
         start[layout.slices["discrepancy"]] = -0.5
         given, shifts = model.exposure.abundance, start[layout.slices["shift"]]
-        shifts[:] = ((given * levels[:, model.shelf.abundance.targets]).sum(axis=0) + 0.1 * shifts) / (
-            given.sum(axis=0) + 0.1
-        )
-        shifts[model.shelf.abundance.targets >= len(model.data.variables)] = layout.centre[
-            layout.slices["shift"]
-        ][model.shelf.abundance.targets >= len(model.data.variables)]
+        targets = model.shelf.abundance.targets
+        observed = ((given * levels[:, targets]).sum(axis=0) + 0.1 * shifts) / (given.sum(axis=0) + 0.1)
+        shifts[:] = np.where(targets < len(model.data.variables), observed, shifts)
         optimum = optimise(
             model,
             chosen,
