@@ -1,6 +1,7 @@
 """What a network means for the next experiment."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from planner.records.condition import Condition
 
@@ -10,6 +11,7 @@ class OpenQuestion:
     """Something undecided about a pair, with the cheapest experiment for it.
 
     Where no reagent on the shelf can settle it, `condition` is None and `buy` names a target that would.
+    `experiment` says in full what to compare, and what each outcome would mean.
     """
 
     source: str
@@ -19,6 +21,21 @@ class OpenQuestion:
     wells: int = 0
     cost: float = 0.0
     buy: str | None = None
+    experiment: str = ""
+
+
+@dataclass(frozen=True)
+class Purchase:
+    """Something to get for `target`, with the `errors` that it is expected to remove and the `reason`.
+
+    `reagent` names it, if the panel lists it with a price.
+    """
+
+    kind: Literal["reagent", "antibody"]
+    target: str
+    errors: float
+    reason: str
+    reagent: str | None = None
 
 
 @dataclass(frozen=True)
@@ -30,3 +47,4 @@ class Advice:
     reagents: tuple[str, ...]
     unbreakable: tuple[tuple[str, ...], ...]
     questions: tuple[OpenQuestion, ...]
+    purchases: tuple[Purchase, ...] = ()

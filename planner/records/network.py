@@ -49,11 +49,17 @@ class Edge:
 
 @dataclass(frozen=True)
 class Loop:
-    """A feedback loop, in the order of its edges."""
+    """A feedback loop, in the order of its edges.
+
+    It is `confirmed` if a reagent's response came back round it and faded once it was cut. For a loop that is
+    present, `evidence` says what was compared, or what is still lacking.
+    """
 
     variables: tuple[str, ...]
     status: Status
     confidence: float
+    confirmed: bool = False
+    evidence: str = ""
 
 
 @dataclass(frozen=True)
@@ -151,6 +157,7 @@ class Network:
     dose_curves: tuple[DoseCurve, ...] = ()
     differences: tuple[Difference, ...] = ()
     blocks: dict[str, tuple[Edge, ...]] = field(default_factory=dict, repr=False, hash=False)
+    checked_loops: tuple[Loop, ...] = ()
 
     @classmethod
     def from_edges(
@@ -244,8 +251,11 @@ class Network:
 
         Its confidence is the lower bound that holds however the edges' errors are related.
         """
-        edges = [self.edge(a, b) for a, b in zip(variables, (*variables[1:], variables[0]), strict=True)]
+        edges = [self.edge(*arc) for arc in loop_arcs(variables)]
         statuses = {edge.status for edge in edges}
+        for checked in self.checked_loops if statuses == {"present"} else ():
+            if set(loop_arcs(checked.variables)) == set(loop_arcs(variables)):
+                return replace(checked, variables=variables)
         status: Status = (
             "absent" if "absent" in statuses else "unknown" if "unknown" in statuses else "present"
         )
@@ -299,6 +309,10 @@ class Network:
             why = " ".join(self.notes) if self.method == "joint" else "Use method 'joint'."
             raise PlannerError(f"Method {self.method!r} fits no model to predict from. {why}")
         return self.model
+
+
+def loop_arcs(loop: Sequence[str]) -> list[tuple[str, str]]:
+    return list(zip(loop, (*loop[1:], loop[0]), strict=True))
 
 
 def known_block(name: str, blocks: Iterable[str]) -> str:
