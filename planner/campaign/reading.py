@@ -15,7 +15,7 @@ from planner.learners.methods import Learner, learner_named
 from planner.records.condition import Condition
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements, Well
-from planner.records.network import Difference, DoseCurve, Draws, Edge, Input, Model, Network, OpenRoute
+from planner.records.network import Difference, DoseCurve, Draws, Edge, Input, Loop, Model, Network, OpenRoute
 from planner.records.panel import Panel
 from planner.records.provenance import omission_notes
 from planner.records.states import gather
@@ -40,6 +40,7 @@ class Verdicts:
     dose_curves: tuple[DoseCurve, ...]
     differences: tuple[Difference, ...]
     blocks: dict[str, tuple[Edge, ...]]
+    checked_loops: tuple[Loop, ...]
     has_model: bool
 
     @classmethod

@@ -33,6 +33,7 @@ def breakers(
     from planner.design.breakers import cycle_breakers, panel_breakers
     from planner.formats.graph_files import read_graph
     from planner.formats.panel_file import read_panel
+    from planner.records.one_of import completions
 
     known = read_graph(graph)
     _warn_of_near_twins(known, graph)
@@ -42,7 +43,7 @@ def breakers(
         shelf = read_panel(panel)
         known = _in_panel_spelling(known, shelf, graph, panel)
         found = panel_breakers(known, shelf, time_limit, work_limit=None)
-        if not shelf.allows(frozenset(found.reagents)):
+        if found.reagents and not any(completions(shelf, frozenset(found.reagents))):
             console.warn(f"{panel} does not allow these reagents in one well, so break the loops in turn.")
     if as_json:
         console.emit_json(asdict(found))

@@ -2,26 +2,42 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
+from itertools import islice
+from typing import Literal
+
 import networkx as nx
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from planner.arrays import Floats
 from planner.design.allocation import Menu
+from planner.design.breakers import panel_breakers
 from planner.design.limits import least_wells
-from planner.design.loops import plan_loops, plausible_graph, usable_breakers
+from planner.design.loops import plan_loops, plausible_graph
+from planner.design.purchases import stakes_of
+from planner.design.purposes import Explainer
 from planner.design.questions import Question, Questions
 from planner.design.strategy import Situation
 from planner.graphs.descent import first_reached
 from planner.quality.responses import reagent_responses
-from planner.records.advice import Advice, OpenQuestion
-from planner.records.condition import Condition
+from planner.records.advice import Advice, OpenQuestion, Purchase
+from planner.records.condition import CONTROL, Condition, condition_name
 from planner.records.network import Network
+from planner.records.one_of import completions, usable_reagents
 from planner.records.panel import Panel
+from planner.records.wording import count
 from planner.search.posterior import Posterior
 
 _MOST_QUESTIONS = 40
 _LEAST_STAKE = 0.05
 _DECISIVE_NATS = 5.0
 _MOST_WELLS = 1000
+_LEAST_REPLICATES = 2
+_MOST_BACKGROUNDS = 4
+_MOST_PURCHASES = 3
+_WORTH_BUYING = 0.2
 
 
 def advise(situation: Situation) -> Advice:
@@ -33,16 +49,20 @@ def advise(situation: Situation) -> Advice:
             reached = set(graph[target]).union(*(nx.descendants(graph, child) for child in graph[target]))
             descendants[target] = tuple(name for name in panel.nodes if name in reached)
     idle = idle_reagents(situation, network)
-    breakers = usable_breakers(plausible_graph(network), panel, idle)
+    shelf = panel.with_reagents(name for name in usable_reagents(panel) if name not in idle)
+    planned = (well.condition for batch in situation.batches for well in batch.wells)
+    owned = CONTROL.union(*planned, *situation.measurements.conditions).intersection(shelf.reagents)
+    breakers = panel_breakers(plausible_graph(network), shelf, owned=owned)
     if isinstance(network.model, Posterior):
-        questions = _priced_questions(network, network.model, idle)
+        with threadpool_limits(1):
+            questions = _priced_questions(network, network.model, shelf, owned)
     else:
-        pairs = [(edge.source, edge.target) for edge in network.select("unoriented")]
-        texts = [Question(a, b, f"whether {a} acts on {b} or {b} on {a}") for a, b in pairs]
-        questions = [
-            OpenQuestion(q.source, q.target, q.text, buy=_target_to_buy(q, panel, idle)) for q in texts
-        ]
-    return Advice(descendants, breakers.breakers, breakers.reagents, breakers.unbreakable, tuple(questions))
+        pairs = [Question(edge.source, edge.target, "direction") for edge in network.select("unoriented")]
+        questions = [_unanswerable(question, shelf) for question in pairs]
+    purchases = _purchases(network, shelf, owned) if situation.measurements.wells else ()
+    return Advice(
+        descendants, breakers.breakers, breakers.reagents, breakers.unbreakable, tuple(questions), purchases
+    )
 
 
 def idle_reagents(situation: Situation, network: Network) -> list[str]:
@@ -74,41 +94,121 @@ def _claimed_graph(network: Network, panel: Panel) -> nx.DiGraph:
     return graph
 
 
-def _priced_questions(network: Network, posterior: Posterior, idle: list[str]) -> list[OpenQuestion]:
-    panel, questions = posterior.panel, Questions(network, posterior)
+def _priced_questions(
+    network: Network, posterior: Posterior, shelf: Panel, owned: Condition
+) -> list[OpenQuestion]:
+    questions = Questions(network, posterior)
+    # A pair whose source was never probed shows no sign of a link yet; the purchases speak for those.
+    stakes = questions.stakes * questions.signed
     chosen: dict[frozenset[str], tuple[int, Question]] = {}
-    for number in np.argsort(-questions.stakes, kind="stable")[: 4 * _MOST_QUESTIONS].tolist():
-        if questions.stakes[number] >= _LEAST_STAKE and len(chosen) < _MOST_QUESTIONS:
+    for number in np.argsort(-stakes, kind="stable")[: 4 * _MOST_QUESTIONS].tolist():
+        if stakes[number] >= _LEAST_STAKE and len(chosen) < _MOST_QUESTIONS:
             question = questions.describe(number)
             chosen.setdefault(frozenset((question.source, question.target)), (number, question))
     if not chosen:
         return []
-    shelf = [name for name in sorted(panel.reagents) if name not in idle]
-    loops = plan_loops(plausible_graph(network), panel, idle)
-    candidates: list[Condition] = [frozenset([name]) for name in shelf]
-    for ends in chosen:
-        candidates.append(
-            frozenset(name for name in shelf if ends.intersection(panel.reagents[name].targets))
+    graph = plausible_graph(network)
+    loops, explainer = plan_loops(graph, shelf, owned), Explainer(network, graph, posterior.panel)
+    singles = [frozenset([name]) for name in shelf.reagents]
+    wanted = [
+        own for own in singles if any(explainer.lever(own, question) for _, question in chosen.values())
+    ]
+    for _, question in chosen.values():
+        ends = {question.source, question.target, question.instead}
+        wanted.append(
+            frozenset(name for name, own in shelf.reagents.items() if ends.intersection(own.targets))
         )
-    menu = Menu(questions, panel, [*candidates, *loops.breaking, *loops.leaving_out])
-    return [_priced(question, menu, number, idle) for number, question in chosen.values()]
+    candidates = [well for own in wanted for well in islice(completions(shelf, own), _MOST_BACKGROUNDS)]
+    menu = Menu(questions, shelf, [*candidates, *loops.breaking, *loops.leaving_out])
+    rates = menu.weigh(Counter())[1]
+    return [
+        _priced(question, menu, rates[:, number], explainer, owned) for number, question in chosen.values()
+    ]
 
 
-def _priced(question: Question, menu: Menu, number: int, idle: list[str]) -> OpenQuestion:
-    """The cheapest condition for a question, unless it needs more wells than a campaign has."""
-    panel, nats = menu.panel, menu.rates[:, number] / menu.questions.decay[number]
-    wells = np.maximum(least_wells(panel), np.ceil(_DECISIVE_NATS / np.maximum(nats, 1e-9)))
-    costs = np.array([panel.cost(condition) for condition in menu.conditions])
-    # A well is never free, whatever the panel says, or controls would always win.
-    best = int(np.argmin(wells * (costs + 2 * (costs.mean() or 1.0))))
-    asked, count = (question.source, question.target, question.text), int(wells[best])
-    if count > (panel.budget.wells if panel.budget else _MOST_WELLS):
-        return OpenQuestion(*asked, buy=_target_to_buy(question, panel, idle))
-    return OpenQuestion(*asked, menu.conditions[best], count, count * float(costs[best]))
+def _priced(
+    question: Question, menu: Menu, nats: Floats, explainer: Explainer, owned: Condition
+) -> OpenQuestion:
+    """The cheapest comparison for a question, unless it needs more wells than a campaign has."""
+    panel, options = menu.panel, []
+    # A well is never free, whatever the panel says.
+    well_worth = 2 * (float(np.mean([panel.cost(condition) for condition in menu.conditions])) or 1.0)
+    for condition, rate in zip(menu.conditions, nats, strict=True):
+        if lever := explainer.lever(condition, question):
+            reference = condition - {lever} if panel.allows(condition - {lever}) else CONTROL
+            # Set against as many others, a well tells half of what it would against a known level.
+            wells = max(
+                least_wells(panel), _LEAST_REPLICATES, math.ceil(2 * _DECISIVE_NATS / max(rate, 1e-6))
+            )
+            if 2 * wells <= (panel.budget.wells if panel.budget else _MOST_WELLS):
+                cost = panel.outlay([condition, reference] * wells, owned)
+                options.append((cost + 2 * wells * well_worth, wells, cost, condition, reference))
+    if not options:
+        return _unanswerable(question, panel)
+    _, wells, cost, condition, reference = min(options, key=lambda option: option[0])
+    experiment = (
+        f"Run {count(wells, 'well')} of {condition_name(condition)} beside {wells} of {condition_name(reference)}"
+        f"{f', with reagents for {cost:,g}' if cost else ''}. {explainer.comparison(condition, question)}"
+    )
+    asked = question.source, question.target, question.text
+    return OpenQuestion(*asked, condition, wells, cost, experiment=experiment)
 
 
-def _target_to_buy(question: Question, panel: Panel, idle: list[str]) -> str | None:
-    """An end of the pair that no working reagent cuts."""
-    working = frozenset(name for name in panel.reagents if name not in idle)
-    covered = panel.targets(working, "activity", "abundance")
-    return next((end for end in (question.source, question.target) if end not in covered), None)
+def _unanswerable(question: Question, shelf: Panel) -> OpenQuestion:
+    """It names a suspected cause that no working reagent cuts."""
+    covered = shelf.targets(frozenset(shelf.reagents), "activity", "abundance")
+    a, b = question.source, question.target
+    buy = next((cause for cause in question.causes if cause not in covered), None)
+    experiment = "No wells within the budget would settle it."
+    if buy:
+        other = a if buy == b else b
+        experiment += f" Get a reagent for {buy}: if {other} then moves, it lies downstream of {buy}; if not, it does not."
+    return OpenQuestion(a, b, question.text, buy=buy, experiment=experiment)
+
+
+def _purchases(network: Network, shelf: Panel, owned: Condition) -> tuple[Purchase, ...]:
+    """The reagents and the antibodies that would settle most, for nodes that have none."""
+    stakes, found = stakes_of(network, shelf), []
+    at_hand = frozenset(name for name in shelf.reagents if not shelf.prices([name], owned))
+    covered = shelf.targets(at_hand, "activity", "abundance")
+    for node in shelf.nodes:
+        if node not in covered:
+            offered = [
+                name
+                for name in shelf.reagents
+                if node in shelf.targets(frozenset([name]), "activity", "abundance")
+            ]
+            name = min(offered, key=lambda name: shelf.reagents[name].price, default=None)
+            what = (
+                f"{name} (price {shelf.reagents[name].price:,g})"
+                if name
+                else f"An inhibitor or knock-down of {node}"
+            )
+            found.append(
+                _purchase("reagent", node, stakes[node], f"{what} would show what {node} acts on", name)
+            )
+        if node in shelf.unmeasured:
+            around = {pair: doubt for own in stakes.values() for pair, doubt in own.items() if node in pair}
+            found.append(
+                _purchase("antibody", node, around, f"An antibody for {node} would show where it sits", None)
+            )
+    found.sort(key=lambda purchase: -purchase.errors)
+    return tuple(purchase for purchase in found[:_MOST_PURCHASES] if purchase.errors >= _WORTH_BUYING)
+
+
+def _purchase(
+    kind: Literal["reagent", "antibody"],
+    node: str,
+    doubts: dict[frozenset[str], float],
+    gain: str,
+    name: str | None,
+) -> Purchase:
+    errors, likeliest = (
+        float(sum(doubts.values())),
+        sorted(doubts, key=lambda pair: (-doubts[pair], sorted(pair))),
+    )
+    pairs = [" and ".join(sorted(pair)) for pair in likeliest[:2] if doubts[pair] >= _WORTH_BUYING]
+    most = f", above all between {', and between '.join(pairs)}" if pairs else ""
+    return Purchase(
+        kind, node, round(errors, 2), f"{gain}. About {errors:.1f} edges hang on that{most}.", name
+    )

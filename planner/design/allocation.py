@@ -2,101 +2,157 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from planner.arrays import Floats
 from planner.design.limits import Draft
 from planner.design.questions import Questions
+from planner.progress import track
 from planner.records.condition import CONTROL, Condition, condition_order
-from planner.records.panel import Panel
+from planner.records.one_of import backgrounds
+from planner.records.panel import Assay, Panel
 
-_GROWTH_ROUNDS = 3
-_GROWN_FROM = 6
-_NEW_PER_ROUND = 48
+_ROUNDS = 6
+"""After each, the rivals adapt to the wells chosen so far, and further conditions are tried out."""
+_VARIED = 6
+_NEW_PER_ROUND = 16
 _REPEATS_BEFORE_HALF = 6
-_REAGENT_TOLL = 0.01
+_WELLS_OF_A_REAGENT = 30
+"""By then the error that the model makes in all wells of one reagent is as large as their mean's noise."""
+_REAGENT_TOLL = 0.06
 """A reagent must add this share to a well's worth, so that idle ones stay on the shelf."""
+_WORTH_A_WELL = 0.002
+_REAL_SHARE = 0.1
+"""While a well can remove that many errors from real questions, each must owe them this share of its worth."""
 
 
 class Menu:
-    """Conditions, each with the information that a well of it gives on every open question."""
+    """Conditions, and what wells of them would tell on every open question. `panel` has the usable reagents."""
 
     def __init__(self, questions: Questions, panel: Panel, conditions: Iterable[Condition]) -> None:
         self.questions, self.panel = questions, panel
         self.conditions: list[Condition] = []
-        self.rates: Floats = np.empty((0, len(questions.stakes)))
+        self._discrimination = questions.posterior.best.discrimination(questions.doubts)
         self.extend([CONTROL, *conditions])
 
     def extend(self, conditions: Iterable[Condition]) -> None:
         known = set(self.conditions)
-        if new := [c for c in dict.fromkeys(conditions) if c not in known and self.panel.allows(c)]:
+        if new := [condition for condition in dict.fromkeys(conditions) if condition not in known]:
             self.conditions += new
-            self.rates = np.vstack([self.rates, self.questions.information(new) * self.questions.decay])
+            self._discrimination.extend(new)
+
+    def weigh(self, counts: Counter[Condition]) -> tuple[Floats, Floats]:
+        """The nats that these wells give on each question, and [condition, question] those of one more."""
+        return self._discrimination.weigh(_effective(self._wells(counts), counts.total()))
 
     def stakes_after(self, counts: Counter[Condition]) -> Floats:
-        """The stakes once these wells are in."""
-        wells = np.array([counts[condition] for condition in self.conditions], dtype=float)
-        return np.asarray(self.questions.stakes * np.exp(-_effective(wells, counts.total()) @ self.rates))
+        return np.asarray(self.questions.stakes * np.exp(-self.weigh(counts)[0] * self.questions.decay))
 
-    def fill(self, draft: Draft, well_price: float | None) -> None:
+    def fill(self, draft: Draft, well_price: float | None, rng: np.random.Generator) -> None:
         """Add wells greedily. With a `well_price`, a well costs that plus its reagents."""
-        size = draft.counts.total() + draft.wells_left
-        prices = np.array([1 + _REAGENT_TOLL * len(condition) for condition in self.conditions])
-        if well_price is not None:
-            prices *= [well_price + self.panel.cost(condition) for condition in self.conditions]
-        wells = np.array([draft.counts[condition] for condition in self.conditions], dtype=float)
-        removed, exponent = -np.expm1(-self.rates), _effective(wells, size) @ self.rates
-        while True:
-            # Only the order matters, so the stakes are scaled up before they underflow.
-            stakes = self.questions.stakes * np.exp(exponent.min(initial=np.inf) - exponent)
-            worth = (
-                (removed @ stakes + 1e-12) * (_effective(wells + 1, size) - _effective(wells, size)) / prices
+        size, decay = draft.counts.total() + draft.wells_left, self.questions.decay
+        self.extend(draft.counts)
+        for rounds_left in track(range(_ROUNDS, 0, -1), "Choosing wells"):
+            if not draft.wells_left:
+                return
+            for growing in (True, False):
+                gained, rates = self._discrimination.weigh(_effective(self._wells(draft.counts), size))
+                exponent, rates = gained * decay, rates * decay
+                if growing:
+                    worth = -np.expm1(-rates) @ self._scaled_stakes(exponent)
+                    self.extend(self._promising(worth / self._prices(well_price), rng))
+            self._add(draft, math.ceil(draft.wells_left / rounds_left), exponent, rates, well_price)
+
+    def _add(
+        self, draft: Draft, count: int, exponent: Floats, rates: Floats, well_price: float | None
+    ) -> None:
+        size, keep = draft.counts.total() + draft.wells_left, draft.wells_left - count
+        wells, prices, removed = self._wells(draft.counts), self._prices(well_price), -np.expm1(-rates)
+        holds = self._holds(self.conditions)
+        earlier = self._holds([well.condition for well in self.questions.posterior.measurements.wells]).sum(
+            axis=0
+        )
+        while draft.wells_left > keep:
+            stakes, fresh = (
+                self._scaled_stakes(exponent),
+                _effective(wells + 1, size) - _effective(wells, size),
             )
-            chosen = next(
-                (k for k in np.argsort(-worth, kind="stable") if draft.add(self.conditions[k])), None
-            )
+            whole, real = (removed @ np.column_stack([stakes, stakes * self.questions.real])).T
+            fresh /= (
+                1 + (holds * (earlier + wells @ holds)).max(axis=1, initial=0) / _WELLS_OF_A_REAGENT
+            ) ** 2
+            worth = (whole + 1e-12) * fresh / prices
+            pressing = (real * fresh).max() * np.exp(-exponent.min(initial=np.inf)) > _WORTH_A_WELL
+            order = np.lexsort((-worth, pressing & (real < _REAL_SHARE * whole)))
+            chosen = next((k for k in order if draft.add(self.conditions[k])), None)
             if chosen is None:
                 return
             before, wells[chosen] = wells[chosen], draft.counts[self.conditions[chosen]]
-            exponent += (_effective(wells[chosen], size) - _effective(before, size)) * self.rates[chosen]
+            exponent = exponent + (_effective(wells[chosen], size) - _effective(before, size)) * rates[chosen]
 
-    def grow(
-        self, draft: Draft, reagents: Sequence[str], well_price: float | None, rng: np.random.Generator
-    ) -> None:
-        """Try out variations on the conditions that a trial filling of `draft` chooses."""
-        for _ in range(_GROWTH_ROUNDS):
-            trial = draft.copy()
-            self.fill(trial, well_price)
-            trial.counts.subtract(draft.counts)
-            stakes = self.stakes_after(draft.counts + Counter({c: n // 2 for c, n in trial.counts.items()}))
-            worth = -np.expm1(-self.rates) @ stakes
-            holds = np.array(
-                [[name in condition for name in reagents] for condition in self.conditions], dtype=float
-            )
-            holds -= holds.mean(axis=0)
-            ridge = holds.T @ holds + np.eye(len(reagents))
-            merit = dict(zip(reagents, np.linalg.solve(ridge, holds.T @ worth), strict=True))
-            leaders = [c for c, _ in (+trial.counts).most_common(_GROWN_FROM)]
-            options = sorted(
-                {v for c in leaders for v in _variations(c, reagents) if self.panel.allows(v)}
-                - set(self.conditions),
-                key=condition_order,
-            )
-            promise = np.array([sum(merit.get(name, 0.0) for name in sorted(option)) for option in options])
-            promise += rng.gumbel(size=len(options)) * (promise.std() if options else 0.0)
-            self.extend(options[k] for k in np.argsort(-promise, kind="stable")[:_NEW_PER_ROUND])
+    def _wells(self, counts: Counter[Condition]) -> Floats:
+        return np.array([counts[condition] for condition in self.conditions], dtype=float)
+
+    def _holds(self, conditions: list[Condition]) -> Floats:
+        names = sorted(self.panel.reagents)
+        return np.array([[name in condition for name in names] for condition in conditions], dtype=float)
+
+    def _scaled_stakes(self, exponent: Floats) -> Floats:
+        """Only their proportions matter, so they are scaled up before they underflow."""
+        return np.asarray(self.questions.stakes * np.exp(exponent.min(initial=np.inf) - exponent))
+
+    def _prices(self, well_price: float | None) -> Floats:
+        prices = np.array([1 + _REAGENT_TOLL * len(condition) for condition in self.conditions])
+        if well_price is not None:
+            prices *= [well_price + self.questions.posterior.panel.cost(own) for own in self.conditions]
+        return prices
+
+    def _promising(self, worth: Floats, rng: np.random.Generator) -> list[Condition]:
+        """Full wells of the reagents with most merit, and variations on the best conditions."""
+        names, holds = sorted(self.panel.reagents), self._holds(self.conditions)
+        holds -= holds.mean(axis=0)
+        merits = np.linalg.solve(holds.T @ holds + np.eye(len(names)), holds.T @ worth)
+        merit = dict(zip(names, merits, strict=True))
+        leaders = [self.conditions[k] for k in np.argsort(-worth, kind="stable")[:_VARIED]]
+        varied = {
+            v for c in leaders for v in _variations(c, names) if v.issubset(merit) and self.panel.allows(v)
+        }
+        options = sorted(varied.difference(self.conditions), key=condition_order)
+        promise = np.array([sum(merit[name] for name in sorted(option)) for option in options])
+        promise += rng.gumbel(size=len(options)) * (promise.std() if options else 0.0)
+        found = [options[k] for k in np.argsort(-promise, kind="stable")[:_NEW_PER_ROUND]]
+        full: list[Condition] = []
+        for _ in range(_NEW_PER_ROUND if names else 0):
+            if len(full) < _NEW_PER_ROUND:
+                shaken = merits + rng.gumbel(size=len(names)) * merits.std() / 2
+                ranked = [names[k] for k in np.argsort(-shaken, kind="stable")]
+                full += _dealt(ranked, self.panel, rng)[: _NEW_PER_ROUND // 2]
+        return found + full[:_NEW_PER_ROUND]
 
 
 def _effective(wells: Floats, size: int) -> Floats:
-    """A rival can adapt to any one condition, so repeats count for less and less."""
-    return wells / (1 + wells / max(_REPEATS_BEFORE_HALF, size / 2))
+    """Replicates share the model's error in their condition, so they count for less and less."""
+    return wells / (1 + np.maximum(wells - 1, 0) / max(_REPEATS_BEFORE_HALF, size / 4))
 
 
-def _variations(condition: Condition, reagents: Sequence[str]) -> Iterable[Condition]:
+def _variations(condition: Condition, reagents: Iterable[str]) -> Iterator[Condition]:
     """One reagent dropped, added or exchanged."""
     for base in (condition, *(condition - {name} for name in condition)):
         yield base
         yield from (base | {name} for name in reagents)
+
+
+def _dealt(ranked: list[str], panel: Panel, rng: np.random.Generator) -> list[Condition]:
+    """The better half of `ranked`, in wells that are filled one after the other."""
+    room, bases = (panel.assay or Assay()).max_reagents_per_well, backgrounds(panel)
+    wells: list[Condition] = []
+    for name in ranked[: max(room, len(ranked) // 2)] if bases else ():
+        if wells and panel.allows(wells[-1] | {name}):
+            wells[-1] |= {name}
+        elif panel.allows(well := bases[rng.integers(len(bases))] | {name}):
+            wells.append(well)
+    return wells

@@ -1,7 +1,7 @@
 """The cheapest targets, or reagents, whose perturbation leaves no loop in a known graph."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -51,16 +51,25 @@ def cycle_breakers(
 
 
 def panel_breakers(
-    digraph: nx.DiGraph, panel: Panel, time_limit: float | None = None, work_limit: float | None = 5.0
+    digraph: nx.DiGraph,
+    panel: Panel,
+    time_limit: float | None = None,
+    work_limit: float | None = 5.0,
+    owned: Collection[str] = (),
 ) -> Breakers:
     """The cheapest reagents of `panel` that break the loops; each covers all of its targets.
 
-    A `mechanism` reagent cuts no edge, so it is never chosen. Without a `time_limit`, the answer is the same
-    on every run; a unit of `work_limit` is very roughly a second.
+    A reagent counts with its cost for one well and, unless it is `owned`, its price. A `mechanism` reagent
+    cuts no edge, so it is never chosen. Without a `time_limit`, the answer is the same on every run; a unit
+    of `work_limit` is very roughly a second.
     """
     names = sorted(panel.reagents)
+    prices = panel.prices(names, [name for name in owned if name in panel.reagents])
     options = [
-        Option(panel.targets(frozenset([name]), "activity", "abundance"), panel.reagents[name].cost)
+        Option(
+            panel.targets(frozenset([name]), "activity", "abundance"),
+            panel.reagents[name].cost + prices.get(panel.reagents[name].compound or name, 0.0),
+        )
         for name in names
     ]
     return _choose(digraph, options, names, _limit(time_limit, work_limit))

@@ -2,12 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 from itertools import combinations, count
 
 from planner.design.limits import BASELINE, Allowance, Draft, share_wells
+from planner.design.purchases import stocked_at_random
+from planner.design.purposes import background_purpose, combination_purpose, single_purpose
 from planner.design.strategy import Proposal, Situation, Stop
-from planner.records.condition import CONTROL, Condition, condition_name
+from planner.records.condition import CONTROL, Condition
+from planner.records.one_of import backgrounds, choices, completions, usable_reagents
 from planner.records.panel import Panel
 
 _CONTROL_SHARE = 0.08
@@ -21,7 +23,7 @@ class Singles:
     method = "joint"
 
     def propose(self, situation: Situation) -> Proposal | Stop:
-        probes = {frozenset([name]): f"Shows what {name} changes." for name in situation.panel.reagents}
+        probes = single_probes(stocked_at_random(situation))
         return _in_equal_shares(situation, probes, "Control and each reagent alone, in equal shares.")
 
 
@@ -34,10 +36,11 @@ class Separating:
     method = "joint"
 
     def propose(self, situation: Situation) -> Proposal | Stop:
-        purposes = {
-            condition: f"Separates the targets of {condition_name(condition)} from all the others."
-            for condition in separating_conditions(situation.panel)
-        }
+        panel = stocked_at_random(situation)
+        purposes = {background: background_purpose(background) for background in backgrounds(panel)}
+        for condition in separating_conditions(panel):
+            for whole in completions(panel, condition):
+                purposes[whole] = combination_purpose(whole, panel)
         return _in_equal_shares(situation, purposes, "A smallest separating system, in equal shares.")
 
 
@@ -51,29 +54,38 @@ class Random:
         draft = Draft(situation, wells)
         while draft.counts[CONTROL] < _CONTROL_SHARE * wells and draft.add(CONTROL, BASELINE):
             pass
-        fill_with_combinations(draft, situation, "A random combination of reagents.")
+        fill_with_combinations(draft, situation, stocked_at_random(situation))
         return Proposal(draft.requests(), ("Controls and balanced random combinations.",))
 
 
-def fill_with_combinations(
-    draft: Draft,
-    situation: Situation,
-    purpose: str,
-    reagents: Sequence[str] | None = None,
-    wells: int | None = None,
-) -> None:
-    """Spend `wells` of `draft`, or all, on combinations of the reagents and pairs least used so far."""
-    panel, rng = situation.panel, situation.generator()
-    names = sorted(panel.reagents if reagents is None else reagents)
-    keep = 0 if wells is None else draft.wells_left - wells
+def single_probes(panel: Panel) -> dict[Condition, str]:
+    """Each background, then each other reagent on each. Every reagent has a turn before any has a second."""
+    purposes = {background: background_purpose(background) for background in backgrounds(panel) if background}
+    names = [name for name in panel.reagents if name not in CONTROL.union(*choices(panel))]
+    wells = [list(completions(panel, frozenset([name]))) for name in names]
+    for turn in range(max(map(len, wells), default=0)):
+        for place, (name, own) in enumerate(zip(names, wells, strict=True)):
+            if turn < len(own):
+                condition = own[(place + turn) % len(own)]
+                purposes[condition] = single_purpose(name, condition, panel)
+    return purposes
+
+
+def fill_with_combinations(draft: Draft, situation: Situation, panel: Panel) -> None:
+    """Spend the rest of `draft` on the reagents of `panel`, in the combinations least used so far."""
+    rng, bases = situation.generator(), backgrounds(panel)
+    names = sorted(set(panel.reagents).difference(*choices(panel)))
     shares = {name: _SHARE_OF_WELLS[panel.reagents[name].effect] for name in names}
     uses: Counter[tuple[str, ...]] = Counter()
-    for well in situation.measurements.wells:
-        uses.update(_singles_and_pairs(well.condition))
-    while draft.wells_left > keep:
-        condition = CONTROL
+    for condition in (*(well.condition for well in situation.measurements.wells), *draft.counts.elements()):
+        uses.update(_singles_and_pairs(condition))
+    while draft.wells_left:
+        affordable = filter(draft.can_add, bases)
+        condition = min(affordable, key=lambda base: sum(uses[name,] for name in base), default=CONTROL)
         shuffled = [names[k] for k in rng.permutation(len(names))]
-        size = min(_well_limit(panel), max(1, round(sum(shares.values()) + rng.uniform(-1, 1))))
+        size = min(
+            _well_limit(panel) - len(condition), max(1, round(sum(shares.values()) + rng.uniform(-1, 1)))
+        )
         for _ in range(size):
             others = (name for name in shuffled if name not in condition)
             for name in sorted(
@@ -83,13 +95,13 @@ def fill_with_combinations(
                 if draft.can_add(condition | {name}):
                     condition |= {name}
                     break
-        if condition == CONTROL and names:
+        if condition == CONTROL and panel.reagents:
             condition = min(
                 (c for c in draft.counts if c and draft.can_add(c)),
                 default=CONTROL,
                 key=draft.counts.__getitem__,
             )
-        if not draft.add(condition, purpose if condition else BASELINE):
+        if not draft.add(condition, combination_purpose(condition, draft.panel)):
             return
         uses.update(_singles_and_pairs(condition))
 
@@ -97,9 +109,9 @@ def fill_with_combinations(
 def separating_conditions(panel: Panel) -> list[Condition]:
     """Each reagent gets its own set of conditions, all sets of one size, so that none contains another."""
     by_targets: dict[tuple[str, ...], str] = {}
-    for name in sorted(panel.reagents, key=lambda name: (panel.reagents[name].cost, name)):
-        if panel.allows(frozenset([name])):
-            by_targets.setdefault(panel.reagents[name].targets or (name, ""), name)
+    free = set(usable_reagents(panel)).difference(*choices(panel))
+    for name in sorted(free, key=lambda name: (panel.reagents[name].cost, name)):
+        by_targets.setdefault(panel.reagents[name].targets or (name, ""), name)
     names = sorted(by_targets.values())
     for rows in count(1):
         if rows >= len(names):
@@ -115,11 +127,11 @@ def _spread(panel: Panel, names: list[str], rows: int, weight: int) -> list[Cond
     conditions = [CONTROL] * rows
     unused = list(combinations(range(rows), weight))
     for name in names:
-        roomy = {row for row in range(rows) if panel.allows(conditions[row] | {name})}
-        choices = [choice for choice in unused if roomy.issuperset(choice)]
-        if not choices:
+        roomy = {row for row in range(rows) if any(completions(panel, conditions[row] | {name}))}
+        open_rows = [choice for choice in unused if roomy.issuperset(choice)]
+        if not open_rows:
             return None
-        emptiest = min(choices, key=lambda choice: sum(len(conditions[row]) for row in choice))
+        emptiest = min(open_rows, key=lambda choice: sum(len(conditions[row]) for row in choice))
         unused.remove(emptiest)
         for row in emptiest:
             conditions[row] |= {name}

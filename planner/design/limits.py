@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import dataclass
 
 from planner.design.layout import usable_wells
@@ -15,6 +14,7 @@ from planner.records.batch import Request
 from planner.records.condition import CONTROL, Condition, condition_name, condition_order
 from planner.records.measurements import Measurements
 from planner.records.network import Network
+from planner.records.one_of import completions, usable_reagents
 from planner.records.panel import Assay, Panel
 
 BASELINE = "The baseline that this batch's other wells are compared with."
@@ -23,12 +23,13 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Allowance:
-    """What is left to spend, and the most wells that the next batch may hold."""
+    """What is left to spend, the most wells that the next batch may hold, and the reagents paid for."""
 
     wells: int
     money: float
     batches: int
     batch_wells: int
+    owned: frozenset[str]
 
     @classmethod
     def of(cls, situation: Situation) -> Allowance:
@@ -37,13 +38,18 @@ class Allowance:
             raise InputError("The panel has no `budget`. Add one, such as `budget: {wells: 96, batches: 4}`.")
         planned = [well.condition for batch in situation.batches for well in batch.wells]
         wells = budget.wells - len(planned)
-        money = (budget.money or math.inf) - sum(map(panel.cost, planned))
+        money = (budget.money or math.inf) - panel.outlay(planned)
         batches = budget.batches - len(situation.batches)
-        return cls(wells, money, batches, min(wells, budget.wells_per_batch or wells))
+        return cls(
+            wells, money, batches, min(wells, budget.wells_per_batch or wells), CONTROL.union(*planned)
+        )
 
 
 class Draft:
-    """A batch being filled. It starts with the controls, bridge and pins that the panel asks for."""
+    """A batch being filled. It starts with the controls, bridge and pins that the panel asks for.
+
+    `money` limits the cost of its wells. Prices come on top of that, as far as the budget goes.
+    """
 
     def __init__(self, situation: Situation, wells: int, money: float = math.inf) -> None:
         allowance = Allowance.of(situation)
@@ -51,17 +57,13 @@ class Draft:
         self.counts: Counter[Condition] = Counter()
         self.purposes: dict[Condition, str] = {}
         self.wells_left, self.money_left = allowance.batch_wells, allowance.money
+        self._funds, self.owned = allowance.money, allowance.owned
         size = min(wells, allowance.batch_wells)
         for condition, count, purpose in _standing_orders(situation, size):
             if condition not in self.counts and self._fits(condition, count):
                 self._take(condition, count, purpose)
         self.wells_left = max(0, size - self.counts.total())
         self.money_left = min(self.money_left, money - (allowance.money - self.money_left))
-
-    def copy(self) -> Draft:
-        twin = copy(self)
-        twin.counts, twin.purposes = self.counts.copy(), self.purposes.copy()
-        return twin
 
     def step(self, condition: Condition) -> int:
         """The wells that `add` would take: a new condition comes with its least replicates."""
@@ -82,13 +84,19 @@ class Draft:
         return tuple(Request(c, self.counts[c], self.purposes[c]) for c in ordered)
 
     def _fits(self, condition: Condition, count: int) -> bool:
-        return count <= self.wells_left and count * self.panel.cost(condition) <= self.money_left + _ROUNDING
+        cost = count * self.panel.cost(condition) - _ROUNDING
+        return count <= self.wells_left and cost <= min(self.money_left, self._funds - self._price(condition))
+
+    def _price(self, condition: Condition) -> float:
+        return 0.0 if condition <= self.owned else sum(self.panel.prices(condition, self.owned).values())
 
     def _take(self, condition: Condition, count: int, purpose: str) -> None:
         self.counts[condition] += count
         self.purposes[condition] = self.purposes.get(condition) or purpose
         self.wells_left -= count
         self.money_left -= count * self.panel.cost(condition)
+        self._funds -= count * self.panel.cost(condition) + self._price(condition)
+        self.owned |= condition
 
 
 def least_wells(panel: Panel) -> int:
@@ -125,7 +133,7 @@ def spent_reason(situation: Situation) -> str | None:
         return f"The budget is spent: every well has been used. Raise {limits} to go on."
     if left.batches <= 0:
         return "The budget is spent: every batch has been run. Raise `budget.batches` to go on."
-    if panel.reagents and not _probes(panel):
+    if panel.reagents and not usable_reagents(panel):
         return "Every reagent is vetoed, so nothing can be planned. Shorten `design.veto`."
     return _shortfall(situation)
 
@@ -141,10 +149,10 @@ def unreplicable_reason(panel: Panel) -> str | None:
 def _shortfall(situation: Situation) -> str | None:
     panel, left = situation.panel, Allowance.of(situation)
     orders = {c: count for c, count, _ in reversed(_standing_orders(situation, left.batch_wells))}
-    wells, money = sum(orders.values()), sum(panel.cost(c) * count for c, count in orders.items())
-    if not any(orders):
-        wells += least_wells(panel)
-        money += least_wells(panel) * min(map(panel.cost, _probes(panel)), default=panel.cost(CONTROL))
+    standing = list(Counter(orders).elements())
+    further = [] if any(orders) else [[probe] * least_wells(panel) for probe in _probes(panel) or [CONTROL]]
+    wells = len(standing) + least_wells(panel) * bool(further)
+    money = min(panel.outlay(standing + more, left.owned) for more in further or [[]])
     opening = "The budget is spent" if situation.batches else "No useful batch fits the panel"
     if _replicates_in_blocks(panel):
         opening += f", with {_replicates_text(panel)}"
@@ -174,7 +182,8 @@ def check_proposal(situation: Situation, proposal: Proposal) -> None:
         raise PlannerError(
             f"The strategy asked for {wells} wells, where 1 to {left.batch_wells} are allowed."
         )
-    money = sum(request.wells * panel.cost(request.condition) for request in proposal.requests)
+    asked_for = [request.condition for request in proposal.requests for _ in range(request.wells)]
+    money = panel.outlay(asked_for, left.owned)
     if money > left.money + 1e3 * _ROUNDING:
         raise PlannerError(f"The strategy asked for wells that cost {money:g}, where {left.money:g} is left.")
     for condition in (request.condition for request in proposal.requests if _replicates_in_blocks(panel)):
@@ -216,7 +225,7 @@ def _blocks(panel: Panel) -> tuple[str, ...]:
 
 
 def _probes(panel: Panel) -> list[Condition]:
-    return [probe for name in panel.reagents if panel.allows(probe := frozenset([name]))]
+    return [next(completions(panel, frozenset([name]))) for name in usable_reagents(panel)]
 
 
 def _replicates_in_blocks(panel: Panel) -> bool:

@@ -8,13 +8,17 @@ from dataclasses import dataclass
 import networkx as nx
 
 from planner.design.breakers import Breakers, panel_breakers
+from planner.design.limits import Draft
 from planner.design.strategy import Situation
 from planner.graphs.descent import loop_components
-from planner.records.condition import CONTROL, Condition
+from planner.records.condition import Condition, condition_name
 from planner.records.network import Network
+from planner.records.one_of import completions
 from planner.records.panel import Panel
+from planner.records.wording import loop_name
 
 _PLAUSIBLE = 0.3
+_SHARE_OF_BATCH = 0.2
 _BREAKS = "Breaks"
 
 
@@ -39,25 +43,21 @@ def plausible_graph(network: Network) -> nx.DiGraph:
     return graph
 
 
-def usable_breakers(graph: nx.DiGraph, panel: Panel, idle: Collection[str]) -> Breakers:
-    """The cheapest breakers among the reagents that may be used and have not failed."""
-    shelf = {n: r for n, r in panel.reagents.items() if n not in idle and panel.allows(frozenset([n]))}
-    return panel_breakers(graph, panel.model_copy(update={"reagents": shelf}))
-
-
-def plan_loops(graph: nx.DiGraph, panel: Panel, idle: Collection[str] = ()) -> LoopPlan:
+def plan_loops(graph: nx.DiGraph, panel: Panel, owned: Collection[str] = ()) -> LoopPlan:
     """Where the breakers do not fit in one well, the loops are broken in turn, a component at a time."""
-    breakers = usable_breakers(graph, panel, idle)
+
+    def well_of(reagents: Condition) -> Condition | None:
+        return next(completions(panel, reagents), None)
+
+    breakers = panel_breakers(graph, panel, owned=owned)
     turns: list[Condition] = []
     waiting = list(breakers.reagents)
     components: list[set[str]] = loop_components(graph)
     for component in sorted(components, key=min):
         own = [name for name in waiting if component.intersection(panel.reagents[name].targets)]
         waiting = [name for name in waiting if name not in own]
-        for group in (
-            [frozenset(own)] if panel.allows(frozenset(own)) else [frozenset([name]) for name in own]
-        ):
-            roomy = next((k for k, turn in enumerate(turns) if panel.allows(turn | group)), None)
+        for group in [frozenset(own)] if well_of(frozenset(own)) else [frozenset([name]) for name in own]:
+            roomy = next((k for k, turn in enumerate(turns) if well_of(turn | group)), None)
             if roomy is not None:
                 turns[roomy] |= group
             elif group:
@@ -65,15 +65,36 @@ def plan_loops(graph: nx.DiGraph, panel: Panel, idle: Collection[str] = ()) -> L
     breaking, leaving_out = {}, {}
     for turn in turns:
         extent = "every loop that can be cut" if len(turns) == 1 else "some of the loops"
-        breaking[turn] = (
-            f"{_BREAKS} {extent}, at {_targets(panel, turn)}, to show whether any other survives."
+        if (well := well_of(turn)) is None:
+            continue
+        breaking[well] = (
+            f"{_BREAKS} {extent}, at {_targets(panel, turn)}. Compare with the wells that leave one breaker "
+            "out: a response that still comes back to a breaker's target shows a further loop."
         )
-        for name in sorted(turn):
-            if (rest := turn - {name}) != CONTROL and panel.allows(rest):
+        for name in sorted(turn) if len(turn) > 1 else ():
+            if panel.allows(rest := well - {name}):
                 leaving_out[rest] = (
-                    f"Leaves out {name}, to show what {_targets(panel, frozenset([name]))} acts on."
+                    f"Leaves {name} out of {condition_name(well)}. What differs between the two lies downstream "
+                    f"of {_targets(panel, frozenset([name]))}, with the other loops still cut."
                 )
     return LoopPlan(breakers, breaking, leaving_out)
+
+
+def schedule_loops(draft: Draft, loops: LoopPlan, measured: Collection[Condition]) -> list[str]:
+    """Give the breakers and their leave-one-outs a first well each, in a share of the batch. Gives notes."""
+    room = draft.wells_left * (1 - _SHARE_OF_BATCH)
+    for condition, purpose in (loops.breaking | loops.leaving_out).items():
+        new = condition not in measured and condition not in draft.counts
+        if new and draft.wells_left - draft.step(condition) >= room:
+            draft.add(condition, purpose)
+    notes = [
+        f"No usable reagent cuts the plausible loop {loop_name(loop)}." for loop in loops.breakers.unbreakable
+    ]
+    if loops.breaking:
+        notes.insert(
+            0, f"The cheapest breakers of the plausible loops are {', '.join(loops.breakers.breakers)}."
+        )
+    return notes
 
 
 def loop_survives(graph: nx.DiGraph, situation: Situation, idle: Collection[str]) -> bool:

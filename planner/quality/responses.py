@@ -9,6 +9,7 @@ run together. "Not significant" is not `unchanged`: that takes an interval insid
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,6 +25,7 @@ from planner.stats.well_means import WellMeans
 if TYPE_CHECKING:
     import pandas as pd
 
+SIGN_OF_LIFE = 0.003
 _FALSE_DISCOVERY_RATE = 0.02
 # `min_effect` is per standard deviation of the source, and a reagent moves its target by about two.
 _REAGENT_STRENGTH = 2.0
@@ -47,6 +49,11 @@ class Responses:
     bound: Floats
     p_values: Floats
     borrowed: bool = False
+
+    @property
+    def moving(self) -> frozenset[str]:
+        """The reagents that were seen to move something."""
+        return frozenset(compress(self.reagents, self.p_values.min(axis=1) < SIGN_OF_LIFE))
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each reagent and variable, with its `verdict`, `size` and `p_value`."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Annotated, Any, Literal
 
@@ -45,6 +45,16 @@ def _reagent_names(value: Any) -> Any:
 
 def _arc(value: Any) -> Any:
     return value.split("->") if isinstance(value, str) and "->" in value else value
+
+
+def _lists(value: Any) -> Any:
+    """A plain list of names is one list. `a|b` is one too, since a workbook's cell cannot nest."""
+    entries = _listed(value)
+    if not isinstance(entries, list | tuple):
+        return entries
+    if entries and all(isinstance(entry, str) and "|" not in entry for entry in entries):
+        return [entries]
+    return [entry.split("|") if isinstance(entry, str) else entry for entry in entries]
 
 
 def _keyword(value: Any) -> Any:
@@ -107,13 +117,15 @@ class Supply(Section):
 class Reagent(Supply):
     """Something added to a well. A `mechanism` reagent without targets has them learned.
 
-    Reagents of one `compound` are its doses, and never share a well.
+    Reagents of one `compound` are its doses, and never share a well. `cost` is for each well, and `price` is
+    paid once for a compound, when it is first used.
     """
 
     targets: Names = Field(default=(), alias="target")
     effect: Annotated[Effect, _KEYWORD]
     direction: Annotated[Literal["down", "up"], _KEYWORD] = "down"
     cost: float = Field(default=1.0, ge=0)
+    price: float = Field(default=0.0, ge=0)
     compound: Name | None = None
 
     @model_validator(mode="after")
@@ -168,6 +180,7 @@ class Design(Section):
     controls_per_batch: int = Field(default=1, ge=0)
     bridge: Combination | None = None
     never_together: Combinations = ()
+    one_of: Annotated[tuple[tuple[Name, ...], ...], BeforeValidator(_lists)] = ()
     pin: Combinations = ()
     veto: Combinations = ()
     focus: Annotated[tuple[Focus, ...], BeforeValidator(_listed)] = ()
@@ -256,7 +269,9 @@ class Panel(Section):
             return frozenset(respell_dose(name, info.data.get("reagents", {})) for name in condition)
 
         rules = {key: tuple(map(listed, getattr(design, key))) for key in ("never_together", "pin", "veto")}
-        return design.model_copy(update={**rules, "bridge": design.bridge and listed(design.bridge)})
+        one_of = tuple(tuple(sorted(listed(frozenset(names)))) for names in design.one_of)
+        bridge = design.bridge and listed(design.bridge)
+        return design.model_copy(update={**rules, "one_of": one_of, "bridge": bridge})
 
     @model_validator(mode="after")
     def _consistent(self) -> Panel:
@@ -357,9 +372,27 @@ class Panel(Section):
         return frozenset(t for reagent in reagents if reagent.effect in effects for t in reagent.targets)
 
     def cost(self, condition: Condition) -> float:
-        """The price of one well."""
+        """Of one well, once its reagents are bought."""
         well_cost = self.budget.well_cost if self.budget else 0.0
         return well_cost + sum(self.reagents[name].cost for name in sorted(condition))
+
+    def prices(self, reagents: Iterable[str], owned: Iterable[str] = ()) -> dict[str, float]:
+        """What has to be paid once, for each compound of `reagents` that is not among the `owned`."""
+        paid = {self.reagents[name].compound or name for name in owned}
+        compounds = sorted({self.reagents[name].compound or name for name in reagents} - paid)
+        prices = dict.fromkeys(compounds, 0.0)
+        for name, reagent in self.reagents.items() if compounds else ():
+            if (compound := reagent.compound or name) in prices:
+                prices[compound] = max(prices[compound], reagent.price)
+        return {compound: price for compound, price in prices.items() if price}
+
+    def outlay(self, wells: Sequence[Condition], owned: Iterable[str] = ()) -> float:
+        """The cost of `wells`, with the prices of the reagents that are not `owned`."""
+        return sum(map(self.cost, wells)) + sum(self.prices(CONTROL.union(*wells), owned).values())
+
+    def with_reagents(self, names: Iterable[str]) -> Panel:
+        """The panel with only these on its shelf."""
+        return self.model_copy(update={"reagents": {name: self.reagents[name] for name in names}})
 
     def allows(self, condition: Condition) -> bool:
         """Whether a well may hold `condition`. A rule that names a compound covers all its doses."""
@@ -370,9 +403,13 @@ class Panel(Section):
         return (
             (self.assay is None or len(condition) <= self.assay.max_reagents_per_well)
             and len(compounds) == len(condition)
+            and all(self._holds_one(condition, listed) for listed in self.design.one_of)
             and not any(len(veto) == len(condition) and veto <= names for veto in self.design.veto)
             and not any(clash <= names for clash in self.design.never_together)
         )
+
+    def _holds_one(self, condition: Condition, listed: Sequence[str]) -> bool:
+        return sum(name in listed or self.reagents[name].compound in listed for name in condition) == 1
 
 
 def _with_doses(shelf: dict[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from planner.errors import suggest
 from planner.records.condition import condition_name
 from planner.records.document import Fault, Keys
 from planner.records.names import fold
+from planner.records.one_of import backgrounds, choices
 from planner.records.wording import listing
 
 if TYPE_CHECKING:
@@ -16,11 +18,12 @@ if TYPE_CHECKING:
 
 WELL_COLUMNS = ("sample", "plate", "position", "reagents", "batch", "block")
 """The columns of a table that describe a well, and so cannot name a variable."""
+_MOST_BACKGROUNDS = 1000
 
 
 def faults(panel: Panel) -> Iterator[Fault]:
     """Each rule may assume that those before it hold, so only the first fault is meaningful."""
-    for rule in (_variables, _unmeasured, _reagents, _assay, _edges, _conditions):
+    for rule in (_variables, _unmeasured, _reagents, _assay, _edges, _one_of, _conditions):
         yield from rule(panel)
 
 
@@ -116,6 +119,31 @@ def _reagent_names(panel: Panel) -> list[str]:
     return [*panel.reagents, *(r.compound for r in panel.reagents.values() if r.compound)]
 
 
+def _one_of(panel: Panel) -> Iterator[Fault]:
+    keys: Keys = ("design", "one_of")
+    for position, names in enumerate(panel.design.one_of):
+        yield from _unknown(names, _reagent_names(panel), "reagent", (*keys, position))
+        if not names:
+            yield Fault((*keys, position), "the list is empty. Name its reagents, or remove it.")
+    if (ways := math.prod(map(len, lists := choices(panel)))) > _MOST_BACKGROUNDS:
+        yield Fault(
+            keys, f"it can be met in {ways:,} ways, and {_MOST_BACKGROUNDS:,} are the most. List fewer."
+        )
+    if not (possible := backgrounds(panel)):
+        yield Fault(
+            keys,
+            "no well can hold exactly one of each list. Raise `assay.max_reagents_per_well`, or relax "
+            "`design.never_together`, `design.veto` or the lists.",
+        )
+    others, least = sorted(set(panel.reagents).difference(*lists)), min(map(len, possible))
+    if others and panel.assay and least >= panel.assay.max_reagents_per_well:
+        yield Fault(
+            keys,
+            f"it fills every well, which leaves no room for {listing(others)}. Raise "
+            f"`assay.max_reagents_per_well` to {least + 1} or more.",
+        )
+
+
 def _conditions(panel: Panel) -> Iterator[Fault]:
     design, names = panel.design, _reagent_names(panel)
     for position, clash in enumerate(design.never_together):
@@ -134,5 +162,6 @@ def _conditions(panel: Panel) -> Iterator[Fault]:
             yield Fault(
                 keys,
                 f"no well may hold {condition_name(condition)}: it is vetoed, never together, two doses of "
-                "one compound, or above assay.max_reagents_per_well. Remove it or relax that limit.",
+                "one compound, above assay.max_reagents_per_well, or not one of each list in design.one_of. "
+                "Remove it or relax that limit.",
             )

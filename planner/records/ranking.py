@@ -121,9 +121,9 @@ def _best_first(
 ) -> tuple[list[Condition], bool]:
     """Combinations, and whether they are all. Each size grows from the best of the size before.
 
-    Vetoed combinations are among them, since a veto does not bar the larger ones.
+    Those that a veto or `one_of` bars are among them, since neither bars all the larger ones.
     """
-    unvetoed = panel.model_copy(update={"design": panel.design.model_copy(update={"veto": ()})})
+    unvetoed = panel.model_copy(update={"design": panel.design.model_copy(update={"veto": (), "one_of": ()})})
     scores = {CONTROL: 0.0}
 
     def standing(own: Condition) -> tuple[float, object]:

@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ import pandas as pd
 
 from planner.arrays import Floats
 from planner.progress import track
-from planner.quality.responses import Responses, reagent_responses
+from planner.quality.responses import SIGN_OF_LIFE, Responses, reagent_responses
 from planner.records.condition import Condition
 from planner.records.measurements import Measurements
 from planner.records.network import Draws
@@ -25,7 +24,6 @@ from planner.search.rivals import Rival
 from planner.search.score import Diagnosis, Effects, Fit, Structure
 from planner.search.stored import StoredPosterior, packed, unpacked
 
-_SIGN_OF_LIFE = 0.003
 _DRAWS, _FEWEST_DRAWS = 600, 2
 _RIVALS_PREDICTING = 8
 
@@ -113,15 +111,14 @@ class Posterior:
     @cached_property
     def cut_nodes(self) -> list[int]:
         """The targets of the inhibitors and knock-downs that were seen to move something."""
-        alive = compress(self.responses.reagents, self.responses.p_values.min(axis=1) < _SIGN_OF_LIFE)
-        targets = self.panel.targets(frozenset(alive), "activity", "abundance")
+        targets = self.panel.targets(self.responses.moving, "activity", "abundance")
         return [j for j, name in enumerate(self.nodes) if name in targets]
 
     def responds_first(self, target: int, first: int, second: int) -> bool:
         """Whether a reagent on `target` clearly moved the variable `first`, and more so than `second`."""
         return max(first, second) < len(self.variables) and any(
             self.nodes[target] in self.panel.reagents[name].targets
-            and p[first] < min(p[second], _SIGN_OF_LIFE)
+            and p[first] < min(p[second], SIGN_OF_LIFE)
             for name, p in zip(self.responses.reagents, self.responses.p_values, strict=True)
         )
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from planner.arrays import Bools, Floats
+from planner.arrays import Bools, Floats, Ints
 from planner.records.condition import Condition
 from planner.records.network import Draws
 
@@ -102,6 +102,29 @@ class Diagnosis(NamedTuple):
         return self.unexplained <= 0.25
 
 
+class Doubts(NamedTuple):
+    """Rivals with their margins; then edges that the fit lacks, the likeliest first.
+
+    `squares` has the square of the size to expect of each, if it is there, on the scale of `Effects`.
+    """
+
+    rivals: Sequence[Structure]
+    margins: Floats
+    sources: Ints
+    targets: Ints
+    squares: Floats
+
+
+class Discrimination(Protocol):
+    """The log-likelihood ratio that further wells are expected to give on each of some `Doubts`."""
+
+    def extend(self, conditions: Sequence[Condition]) -> None:
+        """Consider these too."""
+
+    def weigh(self, wells: Floats) -> tuple[Floats, Floats]:
+        """From one batch with so many wells of each condition; and [condition, doubt] from one well more."""
+
+
 class Fit(Protocol):
     """A structure with its mechanisms fitted."""
 
@@ -124,11 +147,8 @@ class Fit(Protocol):
     def stored(self) -> Any:
         """JSON's types only: all that it takes, with the data and the structure, to restore this fit."""
 
-    def divergences(self, rivals: Sequence[Structure], conditions: Sequence[Condition]) -> Floats:
-        """[rival, condition]: the log-likelihood ratio expected of one more well, if this fit is true."""
-
-    def precision_gains(self, conditions: Sequence[Condition]) -> Floats:
-        """[condition, source, target]: what one more well adds to 1 / `effects().error` squared."""
+    def discrimination(self, doubts: Doubts) -> Discrimination:
+        """What further wells would tell."""
 
     def draw(
         self, conditions: Sequence[Condition], block: str | None, draws: int, rng: np.random.Generator

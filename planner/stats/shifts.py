@@ -29,10 +29,12 @@ class Shifts:
     df: Floats
     variable: Ints
 
+    def feature_p_values(self) -> Floats:
+        return np.asarray(np.nan_to_num(2 * stdtr(self.df, -np.abs(self.size) / self.error), nan=1.0))
+
     def p_values(self) -> Floats:
         """Comparisons by variables: two-sided, corrected for a variable's states, 1 where untested."""
-        features = np.nan_to_num(2 * stdtr(self.df, -np.abs(self.size) / self.error), nan=1.0)
-        return np.minimum(1.0, -self.largest(-features) * np.bincount(self.variable))
+        return np.minimum(1.0, -self.largest(-self.feature_p_values()) * np.bincount(self.variable))
 
     def margin(self, confidence: float = 0.95) -> Floats:
         """What to add to a size for a one-sided bound."""
@@ -62,22 +64,25 @@ def compare(wells: WellMeans, treated: Bools, reference: Bools) -> Shifts:
     return Shifts(size, np.sqrt(variance), np.broadcast_to(wells.noise.df, size.shape), wells.variable)
 
 
-def additive_shifts(wells: WellMeans, holds: Bools) -> Shifts:
+def additive_shifts(wells: WellMeans, holds: Bools, by_well: bool = False) -> Shifts:
     """The average shift from each column of `holds` (wells by reagents), by least squares.
 
     Reagents do not really add up, and replicates do not average the misfit away, so each set of replicates
     is one point and the misfit joins the error. A shift is NaN if the design cannot separate it from the
-    others, or leaves too few points to measure the misfit.
+    others, or leaves too few points to measure the misfit. `by_well` is for columns that leave little misfit:
+    a point then weighs as its wells do, and replicates alone may give the error.
     """
     size, variance, df = np.full((3, holds.shape[1], len(wells.variable)), np.nan)
     for seen, features in _patterns(wells.seen):
         averaging = _indicators(np.unique(wells.sets[seen], return_inverse=True)[1]).T
-        averaging /= averaging.sum(axis=1, keepdims=True)
+        averaging /= averaging.sum(axis=1, keepdims=True) ** (0.5 if by_well else 1)
         design = averaging @ np.hstack([holds[seen], _indicators(wells.groups[seen])])
         solver = np.linalg.pinv(design, rcond=1e-9)
         leverage = np.einsum("ij,ji->i", design, solver)
-        if (spare := round(len(design) - leverage.sum())) < 2:
+        spare = round(len(design) - leverage.sum())
+        if spare < 2 and (wells.noise.borrowed or not by_well):
             continue
+        spare = max(spare, 1)
         means = averaging @ wells.means[seen][:, features]
         noise = averaging**2 @ wells.noise.variance[seen][:, features]
         if wells.noise.borrowed and spare >= _AMPLE_SPARE:

@@ -20,7 +20,7 @@ from planner.records.measurements import Measurements, Well
 from planner.records.network import Draws
 from planner.records.panel import Panel
 from planner.search.posterior import Posterior
-from planner.search.score import Diagnosis, Effects, Structure
+from planner.search.score import Diagnosis, Discrimination, Doubts, Effects, Structure
 from planner.search.stored import StoredPosterior
 
 _MOST_CELLS = 5000
@@ -107,11 +107,8 @@ class GatedFit:
     def stored(self) -> Any:
         return {"gated": self.fit.stored()}
 
-    def divergences(self, rivals: Sequence[Structure], conditions: Sequence[Condition]) -> Floats:
-        return self.fit.divergences(rivals, conditions)
-
-    def precision_gains(self, conditions: Sequence[Condition]) -> Floats:
-        return self.fit.precision_gains(conditions) / _SHARE_PER_SLOPE**2
+    def discrimination(self, doubts: Doubts) -> Discrimination:
+        return self.fit.discrimination(doubts._replace(squares=doubts.squares / _SHARE_PER_SLOPE**2))
 
     def hedged(self, draws: Draws, conditions: Sequence[Condition], block: str) -> Draws:
         return draws

@@ -7,6 +7,7 @@ from dataclasses import replace
 from planner.errors import InputError
 from planner.learners.joint.canonical import canonical
 from planner.learners.measured import measured_only
+from planner.quality.round_trips import checked_loops
 from planner.records.measurements import Measurements
 from planner.records.network import Edge, Network
 from planner.records.panel import Panel
@@ -65,6 +66,7 @@ def _learn(measurements: Measurements, panel: Panel) -> Network:
         name: judged(posterior.in_block(k)).edges for k, name in enumerate(posterior.best.blocks) if name
     }
     network = replace(network, model=posterior, open_routes=open_routes(posterior, network), blocks=blocks)
+    network = replace(network, checked_loops=checked_loops(network, usable, panel, posterior.responses))
     if posterior.diagnosis is None:
         return network
     from planner.learners.joint.compounds import with_compounds

@@ -12,6 +12,7 @@ from scipy.special import ndtri
 
 from planner.arrays import Floats, Ints
 from planner.models.continuous.adding import added_up, blended
+from planner.models.continuous.discrimination import JointDiscrimination
 from planner.models.continuous.inference import Optimum
 from planner.models.continuous.model import Model, Variation
 from planner.models.continuous.observation import Observations
@@ -24,7 +25,7 @@ from planner.records.condition import CONTROL, Condition
 from planner.records.measurements import Measurements
 from planner.records.network import Draws
 from planner.records.panel import Panel
-from planner.search.score import EVERY_BLOCK, Diagnosis, Effects, Structure
+from planner.search.score import EVERY_BLOCK, Diagnosis, Doubts, Effects, Structure
 from planner.search.stored import packed, unpacked
 from planner.stats.transform import rescale
 
@@ -129,23 +130,9 @@ class ContinuousFit:
         )
         return Diagnosis(spread.errors.mean(axis=0) / variances, misfit, model.tested, ranges, bypassed)
 
-    def divergences(self, rivals: Sequence[Structure], conditions: Sequence[Condition]) -> Floats:
-        changes = [self.links.of(rival) ^ self.scored.held for rival in rivals]
-        links = np.array(sorted(self.scored.held.union(*changes)), dtype=int)
-        moves = map(self._expansion.displacement, changes)
-        steps = np.column_stack([np.concatenate([shared, by_link[links]]) for shared, by_link in moves])
-        fitted = np.concatenate(
-            [np.ones(self.point.model.layout.size, dtype=bool), np.isin(links, self.point.chosen)]
-        )
-        doubts = np.zeros((len(steps), len(steps)))
-        doubts[np.ix_(fitted, fitted)] = self._covariance
-        # A typical block would show only the average of a difference between two.
-        blocks = self.blocks if self.links.blocks == 2 else [None]
-        each = [Prospect(self.point, conditions, block).divergences(links, steps, doubts) for block in blocks]
-        return np.asarray(np.mean(each, axis=0))
-
-    def precision_gains(self, conditions: Sequence[Condition]) -> Floats:
-        return np.nan_to_num(Prospect(self.point, conditions).slope_information() / self._to_control_units**2)
+    def discrimination(self, doubts: Doubts) -> JointDiscrimination:
+        units = self._to_control_units[doubts.sources, doubts.targets]
+        return JointDiscrimination(self._expansion, doubts._replace(squares=doubts.squares / units**2))
 
     def draw(
         self, conditions: Sequence[Condition], block: str | None, draws: int, rng: np.random.Generator

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from planner.arrays import Floats, Ints
-from planner.models.continuous.derivatives import Derivatives
-from planner.models.continuous.information import covariance_rows, mean_rows
+from planner.models.continuous.derivatives import Derivatives, Singles
+from planner.models.continuous.information import Rows, covariance_rows, mean_rows
 from planner.models.continuous.likelihood import Layer, Spread
 from planner.models.continuous.point import Point
 from planner.models.continuous.screening import Leverage, input_moments
@@ -73,7 +73,7 @@ class Prospect:
         `root` is the lower Cholesky factor of the parameters' precision.
         """
         spread, measured = self.spreads[0], self.means.shape[1]
-        columns, parts, _ = mean_rows(self._derivatives(spread, self.point.chosen), self.groups)
+        columns, parts, _ = self.mean_rows(self.point.chosen)
         slips = solve_triangular(root, _balanced((len(root), draws), rng), trans="T", lower=True)[columns]
         whitened = np.concatenate([part @ slips.astype(np.float32) for part in parts])
         expected = self.means[:, :, None] + spread.root @ whitened / np.sqrt(spread.layer.freedom[0])
@@ -83,26 +83,15 @@ class Prospect:
         errors = np.sqrt(spread.errors)[:, :, None] * _balanced((*spread.errors.shape, draws), rng)
         return (expected + spread.paths.mT @ errors).transpose(2, 0, 1), well.transpose(2, 0, 1)
 
-    def divergences(self, links: Ints, steps: Floats, doubts: Floats) -> Floats:
-        """[step, condition]: the log-likelihood ratio to expect against parameters that differ by `steps`.
+    def mean_rows(self, links: Ints) -> Rows:
+        """How the layout's parameters and `links` move each well's means, in units of their noise."""
+        return mean_rows(self._derivatives(self.spreads[0], links), self.groups)
 
-        A difference in the mean counts only as far as parameters with covariance `doubts` could not adapt.
-        """
-        layers, total = [self._derivatives(spread, links) for spread in self.spreads], np.zeros(1)
-        means = mean_rows(layers[0], self.groups)
-        doubt = doubts[np.ix_(means.columns, means.columns)].astype(np.float32)
-        for rows in (means, covariance_rows(layers[-1], self.groups, _PROBES_EACH)):
-            own, squares = steps[rows.columns].astype(np.float32), []
-            for part in rows.parts:
-                flat = part.reshape(-1, len(own))
-                gaps = weighted = (flat @ own).reshape(*part.shape[:2], -1)
-                if rows is means:
-                    weighted = np.linalg.solve(
-                        (flat @ doubt).reshape(part.shape) @ part.mT + np.eye(part.shape[1]), gaps
-                    )
-                squares.append((gaps * weighted).sum(axis=1))
-            total = total + np.concatenate(squares) / 2
-        return total.T
+    def covariance_divergences(self, links: Ints, steps: Floats) -> Floats:
+        """[condition, step]: the log-likelihood ratio to expect from how the readings vary together."""
+        rows = covariance_rows(self._derivatives(self.spreads[-1], links), self.groups, _PROBES_EACH)
+        own = steps[rows.columns].astype(np.float32)
+        return np.concatenate([squared_gaps(part, own) for part in rows.parts]) / 2
 
     def slope_information(self) -> Floats:
         """[condition, source, target]: on each possible edge, given the other inputs of its target."""
@@ -128,6 +117,12 @@ class Prospect:
 
     def _derivatives(self, spread: Spread, links: Ints) -> Derivatives:
         return Derivatives(self.tangent, spread, self.point.model.layout, self.point.model.shelf, links)
+
+
+def squared_gaps(rows: Singles, steps: Singles) -> Floats:
+    """[condition, step], from [condition, row, parameter] and [parameter, step]."""
+    gaps = (rows.reshape(-1, rows.shape[2]) @ steps).reshape(*rows.shape[:2], steps.shape[1])
+    return np.asarray(np.einsum("crs,crs->cs", gaps, gaps), dtype=float)
 
 
 def _balanced(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.arrays import Floats, Ints
+from planner.arrays import Bools, Floats, Ints
 from planner.errors import PlannerError
 from planner.models.continuous.inference import Optimum, optimise
 from planner.models.continuous.levels import equation_moments
@@ -119,24 +119,23 @@ class Scored:
         information = link_information(point.tangent, point.likelihood.spreads) + spreads**-2.0
         return np.asarray((point.link_gradient**2 / information - np.log(information * spreads**2)) / 2)
 
-    def expand(self, links: Ints) -> Expansion:
-        """`links` ascend, and include those that are held."""
+    def stiffened(self, links: Ints) -> Curvature:
+        """The curvature for the layout's parameters and `links`, as far as an expansion may trust it."""
         point, model, layout = self.optimum.point, self.optimum.point.model, self.optimum.point.model.layout
-        held, whole, size = np.isin(links, point.chosen), point.curvature(links), len(point.vector)
+        whole = point.curvature(links)
         unseen = np.flatnonzero(model.shelf.abundance.targets >= len(model.data.variables))
         lifts = np.r_[layout.slices["lift"], layout.slices["shift"].start + unseen]
         whole.matrix[lifts, lifts] += (_LIFT_FREEDOM * np.hypot(point.vector[lifts], 0.5)) ** -2
         for kind, freedom in _FREEDOM.items():
             np.einsum("ii->i", whole.matrix)[layout.slices[kind]] += freedom**-2
+        return whole
+
+    def expand(self, links: Ints) -> Expansion:
+        """`links` ascend, and include those that are held."""
+        point, layout = self.optimum.point, self.optimum.point.model.layout
+        held, whole, size = np.isin(links, point.chosen), self.stiffened(links), len(point.vector)
         fitted = np.concatenate([np.ones(layout.size, dtype=bool), held])
-        across = np.zeros((size, len(links)))
-        across[:, ~held], across[layout.size :, held] = (
-            whole.matrix[np.ix_(fitted, ~fitted)],
-            -np.eye(held.sum()),
-        )
-        following = Curvature(whole.matrix[np.ix_(fitted, fitted)]).divide(across)
-        swept = -across.T @ following
-        swept[np.ix_(~held, ~held)] += whole.matrix[np.ix_(~fitted, ~fitted)]
+        swept, following = sweep(whole.matrix, held)
 
         gradient = np.concatenate([np.zeros(layout.size), point.link_gradient[links], point.gradient[size:]])
         gradient[np.flatnonzero(fitted)] = point.gradient[:size]
@@ -181,6 +180,18 @@ class Scored:
         departures = model.no_departures(point.chosen).departures if entering else point.local.departures
         optimum = optimise(model, point.chosen, [point.vector], departures, point.anchors, _rounds(model))
         return Scored(optimum) if optimum else self
+
+
+def sweep(matrix: Floats, held: Bools) -> tuple[Floats, Floats]:
+    """`Quadratic.swept` and `Expansion.following`, from a curvature whose last rows are those of links."""
+    others = len(matrix) - len(held)
+    fitted = np.concatenate([np.ones(others, dtype=bool), held])
+    across = np.zeros((fitted.sum(), len(held)))
+    across[:, ~held], across[others:, held] = matrix[np.ix_(fitted, ~fitted)], -np.eye(held.sum())
+    following = Curvature(matrix[np.ix_(fitted, fitted)]).divide(across)
+    swept = -across.T @ following
+    swept[np.ix_(~held, ~held)] += matrix[np.ix_(~fitted, ~fitted)]
+    return swept, following
 
 
 def _rounds(model: Model) -> int:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -23,7 +24,7 @@ from planner.records.measurements import Measurements
 from planner.records.network import Draws
 from planner.records.panel import Panel
 from planner.search.lineage import ancestors, mask_of
-from planner.search.score import Effects, Structure
+from planner.search.score import Discrimination, Doubts, Effects, Structure
 
 _CELLS_SIMULATED = 300
 _MOST_CELLS_DRAWN = 5000
@@ -53,6 +54,13 @@ class DiscreteFit(Fitted):
 
     def effects(self, block: int | None = None) -> Effects:
         return self._effects
+
+    def discrimination(self, doubts: Doubts) -> Discrimination:
+        def rates(conditions: Sequence[Condition]) -> Floats:
+            gains = self.precision_gains(conditions)[:, doubts.sources, doubts.targets]
+            return np.hstack([self.divergences(doubts.rivals, conditions).T, gains * doubts.squares / 2])
+
+        return _Additive(rates, np.empty((0, len(doubts.rivals) + len(doubts.squares))))
 
     def divergences(self, rivals: Sequence[Structure], conditions: Sequence[Condition]) -> Floats:
         """By simulation, averaging log r + 1/r - 1 for the likelihood ratio r.
@@ -178,3 +186,17 @@ class DiscreteFit(Fitted):
         else:
             counts = tables.counts(target, (*(p for p in parents if p != source), source), regimes)
         return counts.reshape(-1, tables.seen[source], tables.sizes[target])
+
+
+@dataclass
+class _Additive:
+    """Wells of discrete cells have no day effect, so each tells the same whatever else the batch holds."""
+
+    rates_of: Callable[[Sequence[Condition]], Floats]
+    rates: Floats
+
+    def extend(self, conditions: Sequence[Condition]) -> None:
+        self.rates = np.vstack([self.rates, np.nan_to_num(self.rates_of(conditions), posinf=1e3)])
+
+    def weigh(self, wells: Floats) -> tuple[Floats, Floats]:
+        return wells @ self.rates, self.rates

@@ -1,0 +1,135 @@
+"""The wells that confirm a claimed loop: a probe with a breaker, and each of the two left out."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Collection
+
+from planner.design.limits import BASELINE, Allowance, Draft
+from planner.design.purposes import background_purpose
+from planner.design.questions import focus_nodes
+from planner.design.strategy import Situation
+from planner.quality.round_trips import MOST_LOOPS, Estimate, Leg, RoundTrips, by_preference
+from planner.records.condition import Condition, condition_name
+from planner.records.network import Network
+from planner.records.one_of import completions
+from planner.records.panel import Panel
+from planner.records.wording import loop_name
+from planner.search.posterior import Posterior
+
+_SHARE_OF_BATCH = 0.3
+_USUAL_FADING = 0.6
+_AIMED_SCORE = 3.2
+_FIRST_TRY = 2.0
+_BREAKER_PREFERENCE = 1.5
+
+Wanted = dict[Condition, tuple[float, str]]
+
+
+def schedule_checks(
+    draft: Draft,
+    situation: Situation,
+    network: Network,
+    posterior: Posterior,
+    shelf: Panel,
+    breakers: Collection[str],
+) -> list[str]:
+    """Add the wells that each unconfirmed loop still needs, as far as a share of the batch goes. Gives notes."""
+    moving = posterior.responses.moving
+    usable = [name for name in shelf.reagents if name in moving or name not in posterior.reagents_tried]
+    trips = RoundTrips(network, posterior.measurements, posterior.panel, by_preference(shelf, usable, moving))
+    focus, most = focus_nodes(shelf), Allowance.of(situation).wells
+    wanted: Wanted = {}
+    notes = []
+    for loop in network.loops(MOST_LOOPS):
+        if (not focus or focus.intersection(loop)) and not network.loop(*loop).confirmed:
+            own = _wanted(loop, trips.legs(loop), shelf, breakers, most)
+            if own:
+                notes.append(f"Some wells check the loop {loop_name(loop)}.")
+            for condition, (wells, purpose) in own.items():
+                before = wanted.get(condition, (0.0, purpose))
+                wanted[condition] = max(wells, before[0]), before[1]
+    keep, given = draft.wells_left * (1 - _SHARE_OF_BATCH), Counter[Condition]()
+    while short := [c for c, (wells, _) in wanted.items() if draft.counts[c] < wells and draft.can_add(c)]:
+        neediest = min(short, key=lambda c: (draft.counts[c] + 0.5) / math.sqrt(wanted[c][0]) / len(c or "c"))
+        if draft.wells_left <= keep:
+            break
+        draft.add(neediest, wanted[neediest][1])
+        given[neediest] += 1
+    return notes if given else []
+
+
+def _wanted(
+    loop: tuple[str, ...], legs: list[Leg], shelf: Panel, breakers: Collection[str], most: int
+) -> Wanted:
+    """Nothing where the shelf allows no check, or where all the wells that are left could not complete it."""
+    pairs = {
+        leg: next(completions(shelf, frozenset([leg.probe, leg.cut])), None) for leg in legs if leg.witness
+    }
+    options = [leg for leg, pair in pairs.items() if pair and not leg.persists]
+    if not options or not all(leg.reached for leg in legs):
+        return {}
+    name, wanted = loop_name(loop), Wanted()
+    for leg in legs:
+        if not leg.arrival.clear and (wells := _wells_for(leg.arrival, leg.arrival.size)) <= most:
+            alone = next(completions(shelf, frozenset([leg.probe])))
+            wanted[alone] = (
+                wells,
+                (
+                    f"Checks the loop {name}. Compare {leg.reached} with {condition_name(alone - {leg.probe})}: if it "
+                    "moves, a response gets that far round; if not, the loop is in doubt."
+                ),
+            )
+    if any(leg.fades(len(legs)) for leg in legs):
+        return wanted
+
+    def needed(leg: Leg) -> float:
+        return _wells_for(leg.fading._replace(noise=leg.response.noise), _USUAL_FADING * leg.response.size)
+
+    leg = min(
+        options,
+        key=lambda leg: (
+            not leg.response.clear,
+            needed(leg) / (_BREAKER_PREFERENCE if leg.cut in breakers else 1),
+        ),
+    )
+    both, wells = pairs[leg], needed(leg)
+    assert both
+    if wells > most:
+        if math.isfinite(leg.fading.error):
+            return wanted
+        wells = _FIRST_TRY
+    probed, cut, neither = both - {leg.cut}, both - {leg.probe}, both - {leg.probe, leg.cut}
+    opening = f"Checks the loop {name}"
+    wanted[both] = (
+        wells,
+        (
+            f"{opening}, cut by {leg.cut}. Compare {leg.witness} with {condition_name(cut)}: if its response to "
+            f"{leg.probe} fades, it came round the loop; if it persists, it took another route."
+        ),
+    )
+    wanted[cut] = (
+        wells / 2,
+        (
+            f"{opening}. Leaves {leg.probe} out of {condition_name(both)}: if {leg.witness} reads alike in both, "
+            "the cut stopped the response."
+        ),
+    )
+    wanted[probed] = (
+        max(wells / 2, wanted.get(probed, (0.0,))[0]),
+        (
+            f"{opening}. Leaves {leg.cut} out of {condition_name(both)}: with the loop intact, {leg.witness} should "
+            f"differ from {condition_name(neither)}; if it does not, the loop is in doubt."
+        ),
+    )
+    wanted[neither] = wells / 2, background_purpose(neither) if neither else BASELINE
+    return {condition: own for condition, own in wanted.items() if shelf.allows(condition)}
+
+
+def _wells_for(estimate: Estimate, size: float) -> float:
+    """The further wells that would show a shift of `size` clearly, against as many others."""
+    if not math.isfinite(size * estimate.noise):
+        return _FIRST_TRY
+    known = estimate.error**-2 if math.isfinite(estimate.error) else 0.0
+    return max(1.0, 2 * estimate.noise**2 * (_AIMED_SCORE**2 / max(size**2, 1e-12) - known))

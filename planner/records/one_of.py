@@ -1,0 +1,36 @@
+"""`design.one_of`: the lists of which every well but the controls holds exactly one member."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import product
+from typing import TYPE_CHECKING
+
+from planner.records.condition import CONTROL, Condition
+
+if TYPE_CHECKING:
+    from planner.records.panel import Panel
+
+
+def choices(panel: Panel) -> list[list[str]]:
+    """The reagents of each list. A compound's name stands for all its doses."""
+    return [
+        [name for name, reagent in sorted(panel.reagents.items()) if {name, reagent.compound} & set(names)]
+        for names in panel.design.one_of
+    ]
+
+
+def completions(panel: Panel, condition: Condition) -> Iterator[Condition]:
+    """Each well that holds `condition` and no more than the lists demand. Without lists, only itself."""
+    unmet = [names for names in choices(panel) if condition.isdisjoint(names)]
+    return filter(panel.allows, (condition.union(picks) for picks in product(*unmet)))
+
+
+def backgrounds(panel: Panel) -> list[Condition]:
+    """What a well holds before any other reagent. Without lists, that is the control."""
+    return list(dict.fromkeys(completions(panel, CONTROL)))
+
+
+def usable_reagents(panel: Panel) -> list[str]:
+    """Those that a well may hold with nothing but a background."""
+    return [name for name in sorted(panel.reagents) if any(completions(panel, frozenset([name])))]
