@@ -4,7 +4,7 @@ defaults:
   - oracle: discrete
   - strategy: adaptive
   - learner: own
-  - budget: plate
+  - budget: own
   - experiment: null
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
@@ -26,7 +26,7 @@ shelf:
   break_every_loop: true
   doses: null    # such as [1, 10]
   ligands: 0
-panel: {}        # further sections of the panel, such as +panel.min_effect=0.1
+panel: {}        # your own panel file; or sections for the simulated one, such as +panel.min_effect=0.1
 
 hydra:
   run:

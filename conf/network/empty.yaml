@@ -1,3 +1,3 @@
 _target_: planner.oracles.networks.empty
 _partial_: true
-size: 15
+size: ${panel_or:nodes,15}

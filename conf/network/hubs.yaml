@@ -1,5 +1,5 @@
 _target_: planner.oracles.networks.hubs
 _partial_: true
-size: 20
+size: ${panel_or:nodes,20}
 degree: 1.3
 feedback: 0.15

@@ -1,6 +1,6 @@
 _target_: planner.oracles.simulators.discrete_lab
 readout: discrete
-cells_per_well: 25
+cells_per_well: ${panel_or:cells_per_well,25}
 scheme: sweep
 states: 3
 concentration: 1.0

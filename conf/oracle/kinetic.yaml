@@ -1,6 +1,6 @@
 _target_: planner.oracles.simulators.kinetic_lab
 readout: continuous
-cells_per_well: 1000
+cells_per_well: ${panel_or:cells_per_well,1000}
 curve: hill
 tails: null
 inhibition: [0.75, 0.95]

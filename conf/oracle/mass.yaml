@@ -1,6 +1,6 @@
 _target_: planner.oracles.simulators.enzyme_lab
 readout: continuous
-cells_per_well: 1000
+cells_per_well: ${panel_or:cells_per_well,1000}
 instrument: mass
 strength: [0.9, 1.4]
 and_share: 0.6

@@ -30,8 +30,8 @@ _RESTING = (0.08, 0.25)
 _MICHAELIS = (0.5, 3.0)
 _LEAK = (0.03, 0.12)
 _HALF_DRIVE = (1.5, 4.0)
-_TOTAL_SD = (0.25, 0.45)
-_ENZYME_SD = 0.15
+TOTAL_SD = (0.25, 0.45)
+ENZYME_SD = 0.15
 _TOLERANCE = 1e-5
 
 
@@ -64,7 +64,7 @@ class Pathway:
     michaelis: Floats
     needs_all: Bools
     total_sd: Floats
-    enzyme_sd: float = _ENZYME_SD
+    enzyme_sd: float = ENZYME_SD
     culture_sd: float = 0.0
     severed: Bools | bool = False
 
@@ -78,7 +78,7 @@ class Pathway:
             resting=rng.uniform(*_RESTING, nodes),
             michaelis=rng.uniform(*_MICHAELIS, nodes),
             needs_all=rng.random(nodes) < and_share,
-            total_sd=rng.uniform(*_TOTAL_SD, nodes),
+            total_sd=rng.uniform(*TOTAL_SD, nodes),
             culture_sd=culture_sd,
         )
 

@@ -1,15 +1,17 @@
-"""True networks to simulate: the paper's, random families, or a graph file.
+"""True networks to simulate: the paper's, random families, a graph file or a kinetic model.
 
 Random networks are named X1, X2, ... in a shuffled order, so a name says nothing of its place.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 
 from planner.errors import InputError
+from planner.records.panel import Panel
 
 _FIGURE4_PATHS = ("1 4 5 6 7 5", "2 4", "3 9 10 11 8 9", "10 7 13 14", "10 12 14")
 _LONGEST_LOOP = 5
@@ -64,6 +66,39 @@ def from_file(path: str | Path) -> nx.DiGraph:
     graph = read_graph(Path(path))
     graph.remove_edges_from(list(nx.selfloop_edges(graph)))
     return graph
+
+
+@dataclass(frozen=True)
+class SbmlModel:
+    """A kinetic model, as the true network of the `sbml` simulator.
+
+    Parameters
+    ----------
+    path
+        The SBML file.
+    species
+        The ids or names of the nodes. By default, one active form of each protein.
+    fixed
+        Species and parameters to hold at a value, by id, whatever rules and events say.
+    """
+
+    path: str | Path
+    species: Sequence[str] | None = None
+    fixed: Mapping[str, float] = field(default_factory=dict)
+
+    def graph(self, panel: Panel | None = None) -> nx.DiGraph:
+        """The model's edges between `species`, or between the nodes of `panel`, however spelled."""
+        from planner.oracles.sbml.network import model_graph
+
+        if isinstance(self.species, str) or not isinstance(self.fixed, Mapping):
+            raise InputError(
+                "Give `species` as a list, such as [A, B], and `fixed` as a mapping, such as {k: 2}."
+            )
+        if panel and self.species:
+            raise InputError("The panel's nodes are the species to follow. Leave `species` out.")
+        spellings = panel.spellings if panel else {}
+        nodes = panel.nodes if panel else map(str, self.species or ())
+        return model_graph(Path(self.path), {n: (n, *spellings.get(n, ())) for n in nodes}, self.fixed)
 
 
 FAMILIES: dict[str, Callable[[np.random.Generator, int], nx.DiGraph]] = {

@@ -11,10 +11,10 @@ import numpy as np
 from planner.errors import InputError, suggest
 from planner.oracles.actions import draw_actions, resisted, titrated
 from planner.oracles.discrete import DiscreteSystem
-from planner.oracles.enzymes import Pathway
+from planner.oracles.enzymes import ENZYME_SD, TOTAL_SD, Pathway
 from planner.oracles.equilibrium import Scheme
 from planner.oracles.exact import ExactLab
-from planner.oracles.instruments.instrument import INSTRUMENTS, InstrumentedPathway, instrument_for
+from planner.oracles.instruments.instrument import INSTRUMENTS, Biology, InstrumentedPathway, instrument_for
 from planner.oracles.kernels import Kernel, check_table
 from planner.oracles.kinetic import KineticSystem
 from planner.oracles.lab import SimulatedLab, System
@@ -50,19 +50,10 @@ def enzyme_lab(
     needs `resistance` times the dose of a compound that it resists.
     """
     truth, rng = truth.seen_by(panel), np.random.default_rng([seed, _SYSTEM_STREAM])
-    name = instrument_for(_cells_per_well(panel), instrument)
-    own, common = _option_names(INSTRUMENTS[name]), _option_names(simulated_lab)
-    known = [*_option_names(enzyme_lab), *own, *common]
-    for key in sorted(options.keys() - set(known)):
-        raise InputError(f"The {name} lab has no option {key!r}. {suggest(key, known)}")
-
     weights = truth.draw_weights(rng, checked_range("strength", strength, most=5), _ENZYME_LOOP_GAIN)
     pathway = Pathway.draw(weights, rng, checked("and_share", and_share), checked("culture_sd", culture_sd))
-    measured, settings = len(truth.variables), {key: options.pop(key) for key in own if key in options}
-    reader = INSTRUMENTS[name](measured, np.random.default_rng([seed, _INSTRUMENT_STREAM]), **settings)
-    usual: dict[str, Any] = {"inhibition": (0.8, 0.97), "titrate": True, "receptors": truth.most_upstream()}
-    system = InstrumentedPathway(pathway, reader, measured)
-    lab = simulated_lab(system, replace(truth, blocks={}), panel, seed, **(_REAL_BENCH | usual | options))
+    alike = replace(truth, blocks={})
+    system, lab = _instrumented(pathway, alike, panel, seed, instrument, options, _option_names(enzyme_lab))
     fold, _ = checked_range("resistance", resistance, least=1, most=1e6)
     blocks = {
         block: (
@@ -72,6 +63,67 @@ def enzyme_lab(
         for block, line in truth.blocks.items()
     }
     return replace(lab, blocks=blocks)
+
+
+def sbml_lab(
+    truth: Truth,
+    panel: Panel,
+    seed: int = 0,
+    instrument: str | None = None,
+    *,
+    total_sd: Range = TOTAL_SD,
+    enzyme_sd: float = ENZYME_SD,
+    culture_sd: float = 0.05,
+    **options: Any,
+) -> SimulatedLab:
+    """The kinetic model behind `truth`, run once for each cell, on the bench of `enzyme_lab`.
+
+    On the log scale, `total_sd` and `enzyme_sd` vary each node's pool and making between cells, and
+    `culture_sd` its pool between wells.
+    """
+    from planner.oracles.sbml.cells import Culture
+
+    truth, rng = truth.seen_by(panel), np.random.default_rng([seed, _SYSTEM_STREAM])
+    if (cell := truth.graph.graph.get("cell")) is None:
+        raise InputError("The sbml simulator runs a kinetic model. Give one: network=sbml network.path=FILE.")
+    for name, reagent in panel.reagents.items():
+        for target in reagent.targets if reagent.effect == "activity" else ():
+            if truth.graph.nodes[target].get("effect") == "abundance":
+                raise InputError(
+                    f"In the model, {target!r} acts only by being used up, so {name!r} has no activity to "
+                    "inhibit. Give it `effect: abundance`."
+                )
+    culture = Culture(
+        cell,
+        truth.nodes,
+        rng.uniform(*checked_range("total_sd", total_sd), len(truth.nodes)),
+        checked("enzyme_sd", enzyme_sd),
+        checked("culture_sd", culture_sd),
+        lysed=_cells_per_well(panel) == 1,
+    )
+    return _instrumented(culture, truth, panel, seed, instrument, options, _option_names(sbml_lab))[1]
+
+
+def _instrumented(
+    biology: Biology,
+    truth: Truth,
+    panel: Panel,
+    seed: int,
+    instrument: str | None,
+    options: dict[str, Any],
+    taken: list[str],
+) -> tuple[InstrumentedPathway, SimulatedLab]:
+    """`options` go to the instrument or to `simulated_lab`; the caller has `taken` its own."""
+    name = instrument_for(_cells_per_well(panel), instrument)
+    own = _option_names(INSTRUMENTS[name])
+    known = [*taken, *own, *_option_names(simulated_lab)]
+    for key in sorted(options.keys() - set(known)):
+        raise InputError(f"The {name} lab has no option {key!r}. {suggest(key, known)}")
+    measured, settings = len(truth.variables), {key: options.pop(key) for key in own if key in options}
+    reader = INSTRUMENTS[name](measured, np.random.default_rng([seed, _INSTRUMENT_STREAM]), **settings)
+    usual: dict[str, Any] = {"inhibition": (0.8, 0.97), "titrate": True, "receptors": truth.most_upstream()}
+    system = InstrumentedPathway(biology, reader, measured)
+    return system, simulated_lab(system, truth, panel, seed, **(_REAL_BENCH | usual | options))
 
 
 def linear_lab(
@@ -189,6 +241,7 @@ SIMULATORS: dict[str, Callable[..., Oracle]] = {
     "linear": linear_lab,
     "kinetic": kinetic_lab,
     "enzyme": enzyme_lab,
+    "sbml": sbml_lab,
     **{name: partial(enzyme_lab, instrument=name) for name in INSTRUMENTS},
 }
 

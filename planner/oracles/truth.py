@@ -51,7 +51,11 @@ class Truth:
 
     @classmethod
     def with_hidden_causes(cls, graph: nx.DiGraph, hidden: int, rng: np.random.Generator) -> Truth:
-        """Give `hidden` unlinked pairs a common cause each."""
+        """Give `hidden` unlinked pairs a common cause each. A kinetic model's graph brings its own."""
+        if "cell" in graph.graph:
+            if hidden:
+                raise InputError("A kinetic model has its own hidden causes. Use `unmeasured` for more.")
+            return cls(graph, graph.graph["confounded"])
         apart = [(a, b) for a, b in combinations(graph, 2) if a not in graph[b] and b not in graph[a]]
         if not 0 <= hidden <= len(apart):
             raise InputError(f"This network has room for 0 to {len(apart)} hidden causes, not {hidden}.")

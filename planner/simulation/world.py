@@ -2,30 +2,38 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import networkx as nx
 import numpy as np
 
 from planner.errors import InputError, suggest
-from planner.oracles.networks import FAMILIES
+from planner.oracles.networks import FAMILIES, SbmlModel
 from planner.oracles.oracle import Oracle
 from planner.oracles.simulators import simulator_named
 from planner.oracles.truth import Line, Truth
 from planner.records.panel import Panel
+from planner.simulation.own_panel import check_readout, given, named_for, with_limits
 
 _GRAPH_STREAM, _SHELF_STREAM, _UNMEASURED_STREAM, _BLOCK_STREAM = 106, 107, 110, 111
+_ASSAY = {"cells_per_well": 25, "max_reagents_per_well": 4}
+_BUDGET = {"wells": 48, "batches": 4}
+
+NetworkSource: TypeAlias = str | Path | nx.DiGraph | SbmlModel | Callable[[np.random.Generator], nx.DiGraph]
 
 
 @dataclass(frozen=True)
 class World:
+    """The `truth` is for scoring only: a campaign gets the `panel`, and the answers of the `lab`."""
+
     truth: Truth
     panel: Panel
     lab: Oracle
 
 
 def build_world(
-    network: str | nx.DiGraph | Callable[[np.random.Generator], nx.DiGraph] = "cascade",
+    network: NetworkSource = "cascade",
     oracle: str | Callable[..., Oracle] = "linear",
     seed: int = 0,
     *,
@@ -42,63 +50,113 @@ def build_world(
     differing_edges: int = 0,
     resisted: int = 0,
     readout: str | None = None,
-    cells_per_well: int = 25,
-    max_reagents_per_well: int = 4,
-    wells: int = 48,
-    batches: int = 4,
-    panel: Mapping[str, Any] | None = None,
+    cells_per_well: int | None = None,
+    max_reagents_per_well: int | None = None,
+    wells: int | None = None,
+    batches: int | None = None,
+    panel: Panel | Mapping[str, Any] | None = None,
     **oracle_options: Any,
 ) -> World:
-    """The network and its mechanisms depend on `seed` but not on the budget, so budgets compare in pairs.
+    """A simulated lab with its panel and its truth.
 
-    `network` is a family of `size` variables, a graph, or a function that draws one. `oracle` is a
-    simulator's name, or a function of the truth, the panel, the seed and `oracle_options`. Reagents are
-    for `targets`, or for a random `reagent_share` of the variables: `anti-X` inhibits the activity of X,
-    and `si-X`, an `abundance_share` of them, knocks it down; each comes in all `doses`. `ligands` more
-    stimulate a node that the panel does not state. `unmeasured` names the nodes without a reading, or says
-    how many to draw. Each of `differing_edges` is missing from one of the `blocks`, and the last block
-    resists `resisted` compounds. `panel` replaces sections of the panel.
+    The network and its mechanisms depend on `seed` but not on the budget, so budgets compare in pairs.
+
+    Parameters
+    ----------
+    network
+        A family of `size` variables, a graph, a function that draws one, an `SbmlModel` or its file.
+    oracle
+        A simulator's name, or a function of the truth, the panel, the seed and `oracle_options`.
+    hidden
+        Unlinked pairs with a common cause that the panel does not name.
+    unmeasured
+        The nodes without a reading, or how many to draw.
+    targets, reagent_share, break_every_loop
+        Reagents are for `targets`, or for a random share of the nodes that starts with one on each loop.
+    abundance_share, doses
+        `anti-X` inhibits the activity of X. `si-X`, this share of the reagents, knocks it down. Each comes
+        in all `doses`.
+    ligands
+        Further reagents, which stimulate a node that the panel does not state.
+    blocks, differing_edges, resisted
+        Each differing edge is missing from one of the blocks, and the last resists so many compounds.
+    readout, cells_per_well, max_reagents_per_well, wells, batches
+        As in a panel. By default those of `panel`, or else 25 cells, 4 reagents, 48 wells and 4 batches.
+    panel
+        Your own `Panel`, whose nodes and reagents the lab then has; or sections for the one written here.
+
+    Examples
+    --------
+    >>> world = build_world("cascade", "bulk", seed=1, size=5, cells_per_well=1)
+    >>> world.panel.variables
+    ('X1', 'X2', 'X3', 'X4', 'X5')
     """
+    assay = {"cells_per_well": cells_per_well, "max_reagents_per_well": max_reagents_per_well}
+    budget = {"wells": wells, "batches": batches}
+    own = panel if isinstance(panel, Panel) else None
     rng = np.random.default_rng([seed, _GRAPH_STREAM])
-    truth = Truth.with_hidden_causes(_draw_graph(network, size, rng), hidden, rng)
-    unmeasured = (panel or {}).get("unmeasured", unmeasured)
-    truth = truth.without_readings(_draw_unmeasured(truth.graph, unmeasured, seed))
-
-    rng = np.random.default_rng([seed, _SHELF_STREAM])
-    if targets is None:
-        graph = truth.graph
-        targets = graph.graph.get("targets") or _draw_targets(graph, reagent_share, break_every_loop, rng)
-    reagents: dict[str, dict[str, Any]] = {}
-    for target in map(str, targets):
-        prefix, effect = ("si", "abundance") if rng.random() < abundance_share else ("anti", "activity")
-        reagents[f"{prefix}-{target.replace('+', 'p')}"] = {"target": target, "effect": effect, "dose": doses}
-    if not isinstance(ligands, int) or ligands < 0:
-        raise InputError(f"`ligands` must be a whole number of at least 0, not {ligands!r}.")
-    reagents |= {f"ligand-{k + 1}": {"effect": "mechanism", "direction": "up"} for k in range(ligands)}
-    sections = {
-        "readout": readout or ("discrete" if oracle == "discrete" else "continuous"),
-        "variables": truth.variables,
-        "unmeasured": truth.unmeasured,
-        "reagents": reagents,
-        "assay": {
-            "cells_per_well": cells_per_well,
-            "max_reagents_per_well": max_reagents_per_well,
-            "blocks": blocks,
-        },
-        "budget": {"wells": wells, "batches": batches},
-    }
-    written = Panel.from_mapping(sections | dict(panel or {}))
+    truth = Truth.with_hidden_causes(_draw_graph(network, size, rng, own), hidden, rng)
+    if isinstance(panel, Panel):
+        if unmeasured or targets or doses or ligands or blocks:
+            raise InputError("Your panel has its own nodes, reagents and blocks. Change them there.")
+        check_readout(panel, readout or (_readout_of(oracle) if isinstance(oracle, str) else panel.readout))
+        written = with_limits(panel, given(assay), given(budget), {"assay": _ASSAY, "budget": _BUDGET})
+        truth = truth.without_readings(name for name in truth.graph if name not in panel.variables)
+    else:
+        unmeasured = (panel or {}).get("unmeasured", unmeasured)
+        truth = truth.without_readings(_draw_unmeasured(truth.graph, unmeasured, seed))
+        rng = np.random.default_rng([seed, _SHELF_STREAM])
+        if targets is None:
+            graph = truth.graph
+            targets = graph.graph.get("targets") or _draw_targets(graph, reagent_share, break_every_loop, rng)
+        sections = {
+            "readout": readout or _readout_of(oracle),
+            "variables": truth.variables,
+            "unmeasured": truth.unmeasured,
+            "reagents": _shelf(truth.graph, targets, abundance_share, doses, ligands, rng),
+            "assay": _ASSAY | given(assay) | {"blocks": blocks},
+            "budget": _BUDGET | given(budget),
+        }
+        written = Panel.from_mapping(sections | dict(panel or {}))
     truth = replace(truth, blocks=_draw_lines(truth.graph, written, differing_edges, resisted, seed))
     simulator = simulator_named(oracle) if isinstance(oracle, str) else oracle
     return World(truth, written, simulator(truth, written, seed, **oracle_options))
 
 
-def _draw_graph(network: Any, size: int, rng: np.random.Generator) -> nx.DiGraph:
-    if not isinstance(network, str):
-        return network if isinstance(network, nx.DiGraph) else network(rng)
-    if network not in FAMILIES:
+def _readout_of(oracle: object) -> str:
+    return "discrete" if oracle == "discrete" else "continuous"
+
+
+def _draw_graph(network: Any, size: int, rng: np.random.Generator, own: Panel | None) -> nx.DiGraph:
+    if isinstance(network, Path) or (isinstance(network, str) and network.endswith((".xml", ".sbml"))):
+        network = SbmlModel(network)
+    if isinstance(network, SbmlModel):
+        return network.graph(own)
+    if isinstance(network, str) and network not in FAMILIES:
         raise InputError(f"There is no network family {network!r}. {suggest(network, FAMILIES)}")
-    return FAMILIES[network](rng, size)
+    if isinstance(network, str):
+        graph = FAMILIES[network](rng, len(own.nodes) if own else size)
+    else:
+        graph = network if isinstance(network, nx.DiGraph) else network(rng)
+    return named_for(graph, own, drawn=graph is not network) if own else graph
+
+
+def _shelf(
+    graph: nx.DiGraph,
+    targets: Sequence[str],
+    abundance_share: float,
+    doses: Sequence[float] | None,
+    ligands: int,
+    rng: np.random.Generator,
+) -> dict[str, dict[str, Any]]:
+    reagents: dict[str, dict[str, Any]] = {}
+    for target in map(str, targets):
+        lowered = rng.random() < abundance_share or graph.nodes.get(target, {}).get("effect") == "abundance"
+        prefix, effect = ("si", "abundance") if lowered else ("anti", "activity")
+        reagents[f"{prefix}-{target.replace('+', 'p')}"] = {"target": target, "effect": effect, "dose": doses}
+    if not isinstance(ligands, int) or ligands < 0:
+        raise InputError(f"`ligands` must be a whole number of at least 0, not {ligands!r}.")
+    return reagents | {f"ligand-{k + 1}": {"effect": "mechanism", "direction": "up"} for k in range(ligands)}
 
 
 def _draw_unmeasured(graph: nx.DiGraph, wanted: int | Sequence[str], seed: int) -> list[str]:

@@ -23,13 +23,15 @@ from yaml import YAMLError
 from planner.errors import InputError
 from planner.study.gather import check_tables
 from planner.study.running import run_missing
-from planner.study.settings import replicates
+from planner.study.settings import own_panel, panel_or, replicates
 from planner.study.store import Store
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 """Inside the package when installed from a wheel, and beside it in a checkout."""
 _USERS = "command-line"
+
+OmegaConf.register_new_resolver("panel_or", panel_or, replace=True)
 
 
 def run_study(
@@ -67,12 +69,13 @@ def hydra_session(config_dir: Path | None = None) -> Iterator[Hydra]:
 
 def _job(config: DictConfig) -> Path:
     runtime = HydraConfig.get().runtime
-    plain = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
     code = tuple(source.path for source in runtime.config_sources if source.provider == _USERS)
     if not isinstance(config.workers, int) or config.workers == 0:
         raise InputError(f"`workers` must be a number of processes, or -1 for all, not {config.workers!r}.")
     # Paths in the settings are from where the study was started, even with hydra.job.chdir=true.
     with chdir(runtime.cwd):
+        own_panel(config.panel)  # its faults, before a resolver wraps them in its own
+        plain = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
         check_tables(Path(config.out))
         wanted = replicates(plain, dict(runtime.choices), code)
         wanted[0].check_targets()

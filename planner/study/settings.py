@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from hydra.utils import instantiate
+from omegaconf import DictConfig
 
 from planner import __version__
 from planner.design.strategy import Strategy
 from planner.errors import InputError
+from planner.formats.panel_file import read_panel
 from planner.learners.methods import Learner
+from planner.oracles.networks import SbmlModel
+from planner.records.panel import Panel
 from planner.simulation.world import World, build_world
 
 GROUPS = ("network", "oracle", "strategy", "learner")
@@ -23,10 +28,14 @@ _HOW_TO_RUN = ("name", "out", "replicates", "workers", "scheduler")
 
 @dataclass(frozen=True)
 class Replicate:
-    """One campaign. `settings` hold all that decides its result; `code` are folders to import from."""
+    """One campaign. `settings` hold all that decides its result; `code` are folders to import from.
+
+    `panel` is what the settings' panel file held, so that no worker needs the file.
+    """
 
     settings: dict[str, Any]
     code: tuple[str, ...] = ()
+    panel: Panel | None = None
 
     @property
     def key(self) -> str:
@@ -42,7 +51,7 @@ class Replicate:
             settings["seed"],
             hidden=settings["hidden"],
             unmeasured=settings.get("unmeasured", 0),
-            panel=settings["panel"],
+            panel=self.panel or settings["panel"],
             **assay,
             **settings["shelf"],
             **settings["budget"],
@@ -57,11 +66,13 @@ class Replicate:
         return learner
 
     def check_targets(self) -> None:
-        """A misspelt target should stop a job at once rather than fail each of its replicates."""
-        self._make(self.settings["network"])
+        """A misspelt target or an unfit file should stop a job at once rather than fail each replicate."""
+        network = self._make(self.settings["network"])
         self._make(self.settings["oracle"] | {"_partial_": True})
         self.strategy()
         self.learner()
+        if self.panel or isinstance(network, SbmlModel):
+            self.world()
 
     def _make(self, config: dict[str, Any]) -> Any:
         sys.path += [folder for folder in self.code if folder not in sys.path]
@@ -75,7 +86,30 @@ def replicates(config: dict[str, Any], names: dict[str, str], code: tuple[str, .
             raise InputError(f"`{key}` must be a whole number of at least {least}, not {config[key]!r}.")
     settings = {key: value for key, value in config.items() if key not in _HOW_TO_RUN}
     settings |= {"names": {group: names[group] for group in GROUPS}, "version": __version__}
-    if path := settings["network"].get("path"):
-        settings["network_digest"] = sha256(Path(path).read_bytes()).hexdigest()[:8]
+    if (path := settings["network"].get("path")) and Path(path).is_file():
+        settings["network_digest"] = _digest(Path(path).read_bytes())
+    panel = own_panel(settings["panel"])
+    if panel:
+        settings["panel_digest"] = _digest(panel.model_dump_json().encode())
     seeds = range(config["seed"], config["seed"] + config["replicates"])
-    return [Replicate(settings | {"seed": seed}, code) for seed in seeds]
+    return [Replicate(settings | {"seed": seed}, code, panel) for seed in seeds]
+
+
+def panel_or(key: str, default: int, *, _root_: DictConfig) -> int:
+    """In configs, `${panel_or:wells,96}` is that of the study's panel file, or else 96."""
+    if not (panel := own_panel(_root_.get("panel"))):
+        return default
+    numbers = {"nodes": len(panel.nodes), **dict(panel.assay or {}), **dict(panel.budget or {})}
+    return int(numbers.get(key) or default)
+
+
+def own_panel(setting: object) -> Panel | None:
+    if setting and not isinstance(setting, str | Mapping):
+        raise InputError(
+            f"`panel` must be a panel file, or sections to add to the simulated one, not {setting!r}."
+        )
+    return read_panel(setting) if isinstance(setting, str) else None
+
+
+def _digest(content: bytes) -> str:
+    return sha256(content).hexdigest()[:8]

@@ -14,6 +14,7 @@ from planner.study.launch import CONF, hydra_session, run_study
 from planner.study.settings import replicates
 from planner.study.store import Store
 from planner.study.tables import results_table
+from tests.support.sbml import cascade_file
 
 OWN = Path(__file__).parent / "own"
 TINY = ["network=cascade", "network.size=5", "oracle=unlucky", "strategy=mine", "learner=correlations"]
@@ -121,6 +122,8 @@ def test_every_config_builds_a_world_and_a_strategy(option, tmp_path):
     if option == "network=file":
         (tmp_path / "net.sif").write_text("a\t1\tb\n")
         overrides.append(f"network.path='{tmp_path / 'net.sif'}'")
+    if option.endswith("=sbml"):
+        overrides = ["network=sbml", "oracle=sbml", f"network.path='{cascade_file(tmp_path)}'"]
     with hydra_session() as hydra:
         config = hydra.config_loader.load_configuration("config", overrides, run_mode=RunMode.RUN)
         # An experiment's sweep is tried at its far corner.

@@ -9,7 +9,6 @@ import numpy as np
 from planner.arrays import Floats
 from planner.errors import InputError, suggest
 from planner.oracles.actions import Actions
-from planner.oracles.enzymes import Pathway
 from planner.oracles.instruments.bulk import bulk
 from planner.oracles.instruments.flow import flow
 from planner.oracles.instruments.mass import mass
@@ -21,6 +20,11 @@ class Instrument(Protocol):
 
     def read(self, levels: Floats, drift: Floats, rng: np.random.Generator) -> Floats:
         """The rows of one well, from the levels in its cells; `drift` is each channel's, in logs."""
+
+
+class Biology(Protocol):
+    def levels(self, actions: Actions, cells: int, rng: np.random.Generator) -> Floats:
+        """A row for each cell of one well and a column for each node, near 1 in a control."""
 
 
 INSTRUMENTS: dict[str, Callable[..., Instrument]] = {"flow": flow, "mass": mass, "bulk": bulk}
@@ -44,7 +48,7 @@ def instrument_for(cells_per_well: int, name: str | None = None) -> str:
 class InstrumentedPathway:
     """The instrument reads the first `measured` nodes."""
 
-    pathway: Pathway
+    pathway: Biology
     instrument: Instrument
     measured: int
 

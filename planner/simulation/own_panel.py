@@ -1,0 +1,49 @@
+"""Fitting a simulated world to a panel that the user wrote."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import networkx as nx
+
+from planner.errors import InputError
+from planner.records.panel import Panel
+
+Keys = Mapping[str, Any]
+
+
+def given(options: Keys) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def with_limits(panel: Panel, assay: Keys, budget: Keys, defaults: Mapping[str, Keys]) -> Panel:
+    """`defaults` are for the sections that the panel lacks. A limit on money scales with the wells."""
+    fields = panel.model_dump(mode="json", exclude_none=True)
+    for section, changes in (("assay", assay), ("budget", budget)):
+        fields[section] = {**fields.get(section, defaults[section]), **changes}
+    if panel.budget and panel.budget.money and isinstance(budget.get("wells"), int):
+        fields["budget"]["money"] *= budget["wells"] / panel.budget.wells
+    return Panel.from_mapping(fields)
+
+
+def check_readout(panel: Panel, readout: str) -> None:
+    if readout != panel.readout:
+        fitting = "discrete" if panel.readout == "discrete" else "bulk, flow or mass"
+        raise InputError(
+            f"This simulator gives no {panel.readout} readout. Choose another oracle: {fitting}."
+        )
+
+
+def named_for(graph: nx.DiGraph, panel: Panel, drawn: bool) -> nx.DiGraph:
+    """A `drawn` graph takes the panel's names, with its required edges and without its forbidden ones."""
+    if drawn and len(graph) == len(panel.nodes):
+        same = set(graph) == set(panel.nodes)
+        graph = nx.relabel_nodes(graph, {} if same else dict(zip(graph, panel.nodes, strict=True)))
+        graph.add_edges_from(panel.prior.required)
+        graph.remove_edges_from(panel.prior.forbidden)
+    for name in panel.nodes:
+        if name not in graph:
+            raise InputError(
+                f"The panel's {name!r} is not in the true network. Choose a network with the panel's names, "
+                f"or a random one of its size, {len(panel.nodes)}, such as network=cascade."
+            )
+    return graph
