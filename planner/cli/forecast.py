@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from planner.cli import console
+from planner.cli.campaign import open_campaign
 from planner.errors import InputError
 from planner.records.wording import count
 
@@ -19,7 +20,14 @@ _MOST_EDGES_LISTED = 20
 
 
 def forecast(
-    panel: Annotated[Path, typer.Option(help="The panel, with its assay and budget.")],
+    panel: Annotated[
+        Path | None, typer.Option(help="The panel, with its assay and budget. By default the campaign's.")
+    ] = None,
+    campaign: Annotated[
+        Path | None, typer.Option(help="Simulate the network that this campaign has found.")
+    ] = None,
+    sbml: Annotated[Path | None, typer.Option(help="Simulate this kinetic model.")] = None,
+    goal: Annotated[float, typer.Option(help="The share of the edges to get right.")] = 0.8,
     wells: Annotated[
         list[int] | None,
         typer.Option(min=1, help="A budget to try; repeat it for more. By default: half, all, and twice."),
@@ -37,15 +45,26 @@ def forecast(
     from planner.formats.panel_file import read_panel
     from planner.simulation.forecast import forecast as simulate
 
-    written = read_panel(panel)
+    if campaign and sbml:
+        raise InputError("A forecast simulates one network. Give --campaign or --sbml, not both.")
+    opened = open_campaign(campaign) if campaign else None
+    if not (written := read_panel(panel) if panel else opened and opened.panel):
+        raise InputError("A forecast needs a panel. Give --panel FILE, or --campaign DIR to use that one's.")
+    network = opened.network() if opened else sbml
     try:
-        result = simulate(written, wells or (), networks, strategy, simulator, seed, workers)
+        result = simulate(
+            written, wells or (), networks, strategy, simulator, seed, workers, network=network, goal=goal
+        )
     except InputError as error:
-        raise InputError(f"{panel}: {error}") from None
+        raise InputError(f"{panel or campaign}: {error}") from None
     if as_json:
-        settleable = result.settleable and asdict(result.settleable)
         console.emit_json(
-            {"budgets": result.table.to_dict("records"), "notes": result.notes, "settleable": settleable}
+            {
+                "budgets": result.table.to_dict("records"),
+                "needed": asdict(result.needed),
+                "notes": result.notes,
+                "settleable": result.settleable and asdict(result.settleable),
+            }
         )
         return
     console.table(
@@ -63,10 +82,11 @@ def forecast(
             for row in result.table.itertuples()
         ],
     )
-    console.say("\n" + "\n".join(result.notes))
+    console.say(f"\n{result.needed}\n\n" + "\n".join(result.notes))
     if result.settleable:
         _show_settleable(result.settleable)
-    console.next_step(console.command("init", "campaign", "--panel", panel))
+    start = ("plan", campaign) if campaign else ("init", "campaign", "--panel", panel)
+    console.next_step(console.command(*start))
 
 
 def _show_settleable(found: Settleable) -> None:

@@ -18,10 +18,11 @@ from planner.simulation.world import World
 
 @dataclass(frozen=True)
 class Trial:
-    """A finished campaign and the score of its network."""
+    """A finished campaign and its score. `steps` are the wells spent and the score after each batch."""
 
     campaign: Campaign
     score: Score
+    steps: tuple[tuple[int, Score], ...] = ()
 
     def summary(self) -> dict[str, float]:
         """The score, and what was spent on it."""
@@ -42,15 +43,37 @@ def play(campaign: Campaign, lab: Oracle) -> Iterator[Batch]:
 
 
 def run_trial(
-    world: World, strategy: str | Strategy = "adaptive", seed: int = 0, learner: Learner | None = None
+    world: World,
+    strategy: str | Strategy = "adaptive",
+    seed: int = 0,
+    learner: Learner | None = None,
+    every_batch: bool = False,
 ) -> Trial:
-    """Without `learner`, the strategy's own method reads the results.
+    """Run a world's campaign to its end, and score it.
 
     Linear algebra keeps to one thread, so rounding, and with it every choice, is the same in any worker.
+
+    Parameters
+    ----------
+    world
+        The panel, the lab that answers, and the truth to score against.
+    strategy, seed, learner
+        As for `Campaign`.
+    every_batch
+        Also score after each batch, in `steps`.
+
+    Examples
+    --------
+    >>> from planner.simulation.world import build_world
+    >>> run_trial(build_world(size=3, wells=12), "random").summary()["wells"]
+    12
     """
     import_module("scipy.linalg")  # the limit only reaches libraries that are already loaded
     with threadpool_limits(1), listening(None):
         campaign = Campaign(world.panel, strategy=strategy, seed=seed, learner=learner)
-        for _ in play(campaign, world.lab):
-            pass
-        return Trial(campaign, score(campaign.network(), world.truth))
+        steps = tuple(
+            (sum(map(len, campaign.batches)), score(campaign.network(), world.truth))
+            for _ in play(campaign, world.lab)
+            if every_batch
+        )
+        return Trial(campaign, score(campaign.network(), world.truth), steps)

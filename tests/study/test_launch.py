@@ -1,3 +1,5 @@
+import json
+import re
 import signal
 import subprocess
 import sys
@@ -14,6 +16,8 @@ from planner.study.launch import CONF, hydra_session, run_study
 from planner.study.settings import replicates
 from planner.study.store import Store
 from planner.study.tables import results_table
+from tests.support.campaigns import FIELDS
+from tests.support.commands import run
 from tests.support.sbml import cascade_file
 
 OWN = Path(__file__).parent / "own"
@@ -87,6 +91,45 @@ def test_a_sweep_keeps_unlike_settings_apart(reference, tmp_path):
     arms = [f"mine, read by correlations, learner.threshold={value}" for value in (0.4, 0.9)]
     assert list(zip(table["arm"], table["seed"], strict=True)) == [(a, s) for a in arms for s in (0, 1)]
     assert list(table["errors"][:2]) == list(reference["errors"][:2])
+
+
+def test_the_manuals_own_panel_simulator_and_strategy_run_together(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (CONF.parent / "docs" / "studies.md").read_text("utf-8")
+    for name, text in re.findall(r"^```\w+\n# (\S+)\n(.*?)^```", page, re.S | re.M):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    run(*re.search(r"^planner (study --config-dir mine .*)", page, re.M)[1].split(), "workers=1")
+    table = pd.read_csv("outputs/study/results.csv")
+    # Six wells of siRaf at 1; or four of it, and four of siMek at 3.
+    assert (
+        table[["arm", "wells", "cost"]].values.tolist()
+        == [["cheapest", 12, 6]] * 2 + [["singles", 12, 16]] * 2
+    )
+    assert table["correct"].sum() > table["false_claims"].sum()
+
+
+def test_a_panel_file_sets_the_budget_unless_overridden_and_an_edit_is_new_work(tmp_path):
+    path = tmp_path / "panel.yaml"
+    own = ["network=cascade", "oracle=linear", "strategy=mine", "learner=correlations", f"panel='{path}'"]
+    own += ["replicates=1", "workers=1", f"out='{tmp_path}'"]
+    for cells, more in [(40, []), (40, ["budget.wells=6"]), (7, [])]:
+        path.write_text(json.dumps(FIELDS | {"assay": {"cells_per_well": cells}}))
+        run_study([*own, *more], config_dir=OWN)
+    table = results_table(Store(tmp_path))
+    assert sorted(zip(table["wells"], table["oracle.cells_per_well"], strict=True)) == [
+        (6, 40),
+        (18, 7),
+        (18, 40),
+    ]
+    for override, message in [
+        ("network=figure4", "'A' is not in the true network"),
+        ("oracle=discrete", "no continuous readout"),
+        ("shelf.ligands=1", "its own nodes, reagents"),
+        ("panel=3", "must be a panel file"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            run_study([*own, override], config_dir=OWN)
 
 
 def test_an_edited_graph_file_is_new_work(tmp_path):

@@ -1,0 +1,112 @@
+"""The simulated labs that stand in for a real one in a forecast."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+
+from planner.errors import InputError
+from planner.oracles.instruments.instrument import INSTRUMENTS, instrument_for
+from planner.oracles.networks import SbmlModel
+from planner.records.network import Network
+from planner.records.panel import Panel
+from planner.simulation.world import NetworkSource, World, build_world
+
+_PLAIN = {
+    "discrete": "three states with random tables, and complete reagents",
+    "linear": "linear responses, complete reagents and no drift between wells",
+    "kinetic": "saturating responses, partial reagents, and drift between wells and days",
+}
+_READ_BY = {
+    "flow": "a flow cytometer that drifts between wells and days",
+    "mass": "a mass cytometer that drifts between wells and days",
+    "bulk": "noisy readings of unequally loaded lysates",
+}
+
+
+@dataclass(frozen=True)
+class LikelyLabs:
+    """`simulator` is a plain one or an instrument, which reads enzymes or else the kinetic model."""
+
+    panel: Panel
+    network: Network | SbmlModel | None
+    simulator: str
+
+    @classmethod
+    def of(cls, panel: Panel, network: Network | SbmlModel | None, simulator: str | None) -> LikelyLabs:
+        if not (panel.assay and panel.assay.cells_per_well):
+            raise InputError(
+                "A forecast needs `assay.cells_per_well` in the panel; give 1 for bulk readings."
+            )
+        modelled = isinstance(network, SbmlModel)
+        if simulator is None and panel.readout == "discrete" and not modelled:
+            simulator = "discrete"
+        elif simulator is None or simulator == ("sbml" if modelled else "enzyme"):
+            simulator = instrument_for(panel.assay.cells_per_well)
+        if modelled and simulator not in INSTRUMENTS:
+            raise InputError(
+                f"A kinetic model is its own simulator. Choose only its instrument: {', '.join(INSTRUMENTS)}."
+            )
+        if isinstance(network, Network):
+            if not network.select() and not network.select("unoriented"):
+                raise InputError(
+                    "The network has no edge yet. Add more results, or forecast from the panel alone."
+                )
+            # The fit holds every reading, and would be sent to each worker.
+            network = replace(network, model=None)
+        return cls(panel, network, simulator)
+
+    def world(self, seed: int, wells: int) -> World:
+        """The campaign gets no hint from the prior network, which here could be the whole answer."""
+        blind = self.panel.model_copy(update={"prior": self.panel.prior.model_copy(update={"network": ()})})
+        build = partial(build_world, self._source(), seed=seed, panel=blind, wells=wells)
+        if isinstance(self.network, SbmlModel):
+            return build("sbml", instrument=self.simulator)
+        if self.simulator == "discrete":
+            # Nobody knows how a real loop settles, and that changes how easily it is learned.
+            return build("discrete", scheme="random" if seed % 2 else "sweep")
+        return build(self.simulator)
+
+    def prior_graph(self) -> nx.DiGraph:
+        graph = nx.empty_graph(self.panel.nodes, nx.DiGraph)
+        graph.add_edges_from([*self.panel.suspected_edges, *self.panel.prior.required])
+        graph.remove_edges_from(self.panel.prior.forbidden)
+        return graph
+
+    def description(self) -> str:
+        kinetics = "enzyme kinetics"
+        if isinstance(self.network, SbmlModel):
+            source, kinetics = Path(self.network.path).name, "its own kinetics"
+        elif self.network:
+            source = "the fitted network, each open edge as likely as its confidence, and new edge strengths"
+        else:
+            source = "the prior network" if self.panel.suspected_edges else "random networks with feedback"
+        plain = _PLAIN.get(self.simulator)
+        return f"{source}, with " + (plain or f"{kinetics}, partial reagents, and {_READ_BY[self.simulator]}")
+
+    def _source(self) -> NetworkSource:
+        if isinstance(self.network, Network):
+            return partial(plausible_truth, self.network)
+        if self.network:
+            return self.network
+        return self.prior_graph() if self.panel.suspected_edges or len(self.panel.nodes) < 2 else "cascade"
+
+
+def plausible_truth(network: Network, rng: np.random.Generator) -> nx.DiGraph:
+    """The present edges, each unoriented pair one way or the other, and open edges by their confidence."""
+    unoriented = [(edge.source, edge.target) for edge in network.select("unoriented")]
+    open_edges = [
+        e for e in network.select(status="unknown") if {e.source, e.target} not in map(set, unoriented)
+    ]
+    edges = [
+        *network.select(),
+        *(network.edge(*(pair if rng.random() < 0.5 else pair[::-1])) for pair in unoriented),
+        *(edge for edge in open_edges if rng.random() < edge.confidence),
+    ]
+    graph = nx.empty_graph(network.nodes, nx.DiGraph)
+    graph.add_edges_from((edge.source, edge.target, {"sign": edge.sign}) for edge in edges)
+    return graph
