@@ -46,9 +46,31 @@ class Milestone:
 
 
 class Campaign:
-    """Made directly it lives in memory; `create` and `open` keep it in a folder.
+    """A panel with its batches and results so far.
 
-    `learner` takes the place of the strategy's own method.
+    Made directly it lives in memory; `create` and `open` keep it in a folder.
+
+    Parameters
+    ----------
+    panel
+        With its `assay` and `budget`.
+    strategy
+        `adaptive`, `itani`, `singles`, `random`, `separating`, or a `Strategy` of your own.
+    seed
+        The same seed and results give the same batches.
+    learner
+        Takes the place of the strategy's own method.
+
+    Examples
+    --------
+    >>> import planner
+    >>> from planner.simulation.world import build_world
+    >>> world = build_world(size=3, wells=12, batches=2)  # a simulated lab, in place of yours
+    >>> campaign = planner.Campaign(world.panel, "random")
+    >>> while batch := campaign.ask():
+    ...     findings = campaign.tell(world.lab.run(batch))
+    >>> len(campaign.measurements()), campaign.network().variables
+    (12, ('X1', 'X2', 'X3'))
     """
 
     def __init__(
@@ -67,6 +89,22 @@ class Campaign:
     def create(
         cls, folder: str | PathLike[str], panel: Panel, strategy: str | Strategy = "adaptive", seed: int = 0
     ) -> Campaign:
+        """Start a campaign that is stored as it goes.
+
+        Parameters
+        ----------
+        folder
+            Gets the store, and a folder of sheets for each batch. It must not hold a campaign yet.
+        panel, strategy, seed
+            As for `Campaign`.
+
+        Examples
+        --------
+        >>> from planner.simulation.world import build_world
+        >>> batch = Campaign.create("mapk", build_world(size=3).panel, "singles").ask()
+        >>> Campaign.open("mapk").pending == batch
+        True
+        """
         start = _start(panel, strategy, seed)
         check_replicable(panel)
         store = Store(Path(folder))
@@ -79,7 +117,15 @@ class Campaign:
 
     @classmethod
     def open(cls, folder: str | PathLike[str], strategy: Strategy | None = None) -> Campaign:
-        """A folder holds no code, so a `strategy` of your own is passed again here."""
+        """Go on with a stored campaign; see `create` for an example.
+
+        Parameters
+        ----------
+        folder
+            As given to `create`.
+        strategy
+            A folder holds no code, so a strategy of your own is passed again here.
+        """
         campaign = cls.__new__(cls)
         campaign._attach(Journal(Store(Path(folder))), strategy, None)
         name = campaign.strategy_name
@@ -146,9 +192,29 @@ class Campaign:
     def tell(
         self, results: Data | None, close: bool = False, replace: bool = False, samples: File | None = None
     ) -> tuple[Finding, ...]:
-        """Take in a DataFrame or files, all or nothing, and check all results so far.
+        """Take in results, all or nothing, and give what the checks find in all results so far.
 
-        `close` marks the pending batch's missing wells failed; `replace` lets changed results in.
+        Parameters
+        ----------
+        results
+            A DataFrame, a file or several files, with `sample` and a column for each variable.
+        close
+            Mark the pending batch's missing wells failed.
+        replace
+            Let in results that differ from those on record.
+        samples
+            A sample sheet that says which well each file is.
+
+        Examples
+        --------
+        >>> from planner.simulation.world import build_world
+        >>> world = build_world(size=3, wells=12)
+        >>> campaign = Campaign(world.panel, "singles")
+        >>> batch = campaign.ask()
+        >>> table = world.lab.run(batch)
+        >>> findings = campaign.tell(table[table["sample"] != batch.wells[0].sample], close=True)
+        >>> campaign.pending, len(campaign.missing(batch))
+        (None, 1)
         """
         from planner.campaign.intake import Intake
         from planner.formats.results import read_results
@@ -160,15 +226,37 @@ class Campaign:
         return self.findings()
 
     def exclude(self, samples: str | Iterable[str], reason: str) -> None:
-        """Leave wells out of all learning. They still count as spent."""
+        """Leave wells out of all learning. They still count as spent.
+
+        Parameters
+        ----------
+        samples
+            The id of a well, or several.
+        reason
+            Kept in the `record`, and shown in the report.
+        """
         self._amend(samples, Amendment("exclude", "", reason))
 
     def restore(self, samples: str | Iterable[str], reason: str) -> None:
-        """Learn from wells again, whether they were excluded or a check set them aside."""
+        """Learn from wells again, whether they were excluded or a check set them aside.
+
+        Parameters
+        ----------
+        samples, reason
+            As for `exclude`.
+        """
         self._amend(samples, Amendment("restore", "", reason))
 
     def correct(self, samples: str | Iterable[str], reagents: str | Iterable[str], reason: str) -> None:
-        """Say what wells really held."""
+        """Say what wells really held.
+
+        Parameters
+        ----------
+        samples, reason
+            As for `exclude`.
+        reagents
+            The condition, as `a+b`, `control` or a collection of names.
+        """
         self._amend(samples, Amendment("correct", "", reason, condition_name(self.panel.condition(reagents))))
 
     def record(self) -> list[Amendment]:
@@ -192,6 +280,7 @@ class Campaign:
                 moves.enter_context(retiring(ending.batch, self.folder))
 
     def findings(self) -> tuple[Finding, ...]:
+        """What the checks find in the results so far."""
         return self._reading().findings()
 
     def measurements(self) -> Measurements:
@@ -199,9 +288,11 @@ class Campaign:
         return self._reading().usable
 
     def network(self) -> Network:
+        """The network so far, with a verdict on each edge."""
         return self._reading().network()
 
     def situation(self) -> Situation:
+        """What a strategy would be shown now."""
         reading = self._reading()
         return Situation(reading.panel, reading.usable, self.batches, self.seed, reading)
 

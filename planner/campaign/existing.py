@@ -39,9 +39,31 @@ def learn(
     samples: File | None = None,
     restore: Iterable[str] = (),
 ) -> Network:
-    """The network behind a DataFrame, a file or several files; `samples` is their sample sheet.
+    """The network behind data that exist already.
 
-    Wells that a check sets aside are named in the network's notes. List them in `restore` to keep them.
+    Parameters
+    ----------
+    data
+        A DataFrame, a file or several files, with `reagents` and a column for each variable.
+    panel
+        It needs no `assay` or `budget`.
+    method
+        `joint`, `itani`, `single-perturbation`, `sat`, or a `Learner` of your own.
+    samples
+        A sample sheet that says what each file holds.
+    restore
+        Wells to keep whatever the checks say. Those set aside are named in the network's notes.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import planner
+    >>> from planner.simulation.world import build_world
+    >>> world = build_world(nx.DiGraph([("Mek", "Erk")]), targets=["Mek"], wells=12)
+    >>> batch = planner.Campaign(world.panel, "singles").ask()
+    >>> table = world.lab.run(batch).merge(batch.to_frame())
+    >>> planner.learn(table, world.panel).edge("Mek", "Erk").status
+    'present'
     """
     learner = learner_named(method) if isinstance(method, str) else method
     return checked(read_measurements(data, panel, samples), panel, restore).learn(panel, learner)

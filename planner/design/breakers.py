@@ -34,7 +34,24 @@ class Breakers:
 def cycle_breakers(
     digraph: nx.DiGraph, costs: Mapping[Any, float] | None = None, time_limit: float | None = 60
 ) -> Breakers:
-    """The cheapest breakers found in `time_limit` seconds. With `costs`, only those nodes may be chosen."""
+    """The cheapest nodes whose perturbation leaves no loop.
+
+    Parameters
+    ----------
+    digraph
+        The known network.
+    costs
+        Of the nodes that may be chosen. By default any may, at 1 each.
+    time_limit
+        In seconds, or None. The best answer by then is given, and says whether it is `optimal`.
+
+    Examples
+    --------
+    >>> loop = nx.DiGraph([("Raf", "Mek"), ("Mek", "Erk"), ("Erk", "Raf")])
+    >>> found = cycle_breakers(loop, costs={"Raf": 5, "Mek": 2})
+    >>> found.breakers, found.cost, found.optimal
+    (('Mek',), 2.0, True)
+    """
     if costs is None:
         costs = dict.fromkeys(digraph, 1.0)
     for node, cost in costs.items():

@@ -19,8 +19,29 @@ from planner.records.panel import Panel
 class Situation:
     """A campaign between batches.
 
-    `batches` are all that were planned, so failed wells spend budget and unplanned ones do not.
-    `measurements` are the usable wells, planned or not.
+    Parameters
+    ----------
+    panel
+        As it stands now, with every limit that a batch must keep.
+    measurements
+        The usable wells, planned or not.
+    batches
+        All that were planned, so failed wells spend budget and unplanned ones do not.
+    seed
+        The campaign's. Take random numbers from `generator`.
+    learner
+        Gives `network`, when that is first asked for.
+
+    Examples
+    --------
+    >>> import planner
+    >>> from planner.simulation.world import build_world
+    >>> world = build_world(size=3, wells=12)
+    >>> campaign = planner.Campaign(world.panel, "singles")
+    >>> findings = campaign.tell(world.lab.run(campaign.ask()))
+    >>> situation = campaign.situation()
+    >>> len(situation.batches), len(situation.measurements), situation.network.method
+    (1, 12, 'joint')
     """
 
     panel: Panel
@@ -31,6 +52,7 @@ class Situation:
 
     @cached_property
     def network(self) -> Network:
+        """The network that the measurements give."""
         return self.learner(self.measurements, self.panel)
 
     def generator(self) -> np.random.Generator:
@@ -48,17 +70,44 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Stop:
+    """No further batch is worth running. The user is shown the `reason`."""
+
     reason: str
 
 
 class Strategy(Protocol):
-    """Chooses batches; it keeps no state, so a campaign can resume anywhere."""
+    """Chooses batches; it keeps no state, so a campaign can resume anywhere.
+
+    Examples
+    --------
+    >>> import planner
+    >>> from planner.design.limits import share_wells
+    >>> from planner.simulation.world import build_world
+    >>> class OneOfEach:
+    ...     method = "joint"
+    ...
+    ...     def propose(self, situation):
+    ...         if situation.batches:
+    ...             return Stop("One batch is all it plans.")
+    ...         probes = {frozenset([name]): f"What {name} moves." for name in situation.panel.reagents}
+    ...         return Proposal(share_wells(situation, probes, wells=3))
+    >>> batch = planner.Campaign(build_world(size=3, targets=["X1", "X2"]).panel, OneOfEach()).ask()
+    >>> sorted(batch.to_frame()["reagents"])
+    ['anti-X1', 'anti-X2', 'control']
+    """
 
     @property
     def method(self) -> str:
         """The learner that reads its results."""
 
-    def propose(self, situation: Situation) -> Proposal | Stop: ...
+    def propose(self, situation: Situation) -> Proposal | Stop:
+        """The next batch, which the campaign refuses if it breaks a limit of the panel; or why there is none.
+
+        Parameters
+        ----------
+        situation
+            All that is known so far.
+        """
 
 
 STRATEGIES = {

@@ -94,9 +94,32 @@ def deduce(
 ) -> Deduction:
     """Decide every edge from a table of facts, from a test, or from the exact facts of a known graph.
 
-    A test needs the `variables`. It is called as needed in each of the `experiments` (by default, none
-    perturbed), with sets of at most `max_given`, and is trusted to make no error. `required` and
-    `forbidden` hold claims as in `Deduction.status`. Contradictory facts raise `ConflictingFacts`.
+    Contradictory facts raise `ConflictingFacts`.
+
+    Parameters
+    ----------
+    facts
+        The facts table or its file, a `Graph`, or an `IndependenceTest`, which is trusted to make no error.
+    variables
+        The names, which a test needs.
+    experiments, max_given
+        A test is called as needed in each experiment (by default, none perturbed), with sets up to this size.
+    separation
+        `d`, or `sigma`, which does not assume that loops are linear.
+    loops, hidden_causes
+        Whether a graph may have them.
+    required, forbidden
+        Claims, as in `Deduction.status`.
+    time_limit
+        In seconds. What is not decided by then is `unknown`.
+
+    Examples
+    --------
+    >>> chain = Graph(("Raf", "Mek", "Erk"), directed=(("Raf", "Mek"), ("Mek", "Erk")))
+    >>> deduce(chain).status("Mek -> Erk")
+    'unknown'
+    >>> deduce(chain, experiments=[Experiment(), Experiment(intervened=["Mek"])]).status("Mek -> Erk")
+    'present'
     """
     if separation not in _SEPARATIONS:
         raise InputError(f"There is no separation {separation!r}. {suggest(separation, _SEPARATIONS)}")
