@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from colorsys import hls_to_rgb
 from dataclasses import dataclass
@@ -28,6 +27,10 @@ _STYLE = """<style>
   font-size: .8em; line-height: 1.15; overflow-wrap: anywhere; color: #000; }
 .plate-map .plate small { display: block; font-size: .8em; }
 .plate-map .listing :is(td, th) { border-bottom: 1px solid #ccc; padding: .2em .6em; text-align: left; }
+.plate-map .listing tr { break-inside: avoid; }
+.plate-map .listing span { display: inline-block; max-width: 100%; }
+.plate-map .key th:nth-child(2) { width: 36%; }
+.plate-map .key th:nth-child(4) { width: 20%; }
 </style>"""
 
 
@@ -62,23 +65,48 @@ def plate_grids(batch: Batch, panel: Panel) -> dict[str, Grid]:
 def plate_map_html(batch: Batch, panel: Panel) -> str:
     """A fragment with its own style: each plate, then the key to the conditions."""
     keys = condition_keys(batch)
-    counts = Counter(well.condition for well in batch.wells)
-    purposes = {well.condition: well.purpose for well in batch.wells}
-    legend = listing_html(
-        "Conditions",
-        ["key", "reagents", "wells", "purpose"],
-        ([key.label, condition_name(held), counts[held], purposes[held]] for held, key in keys.items()),
+    held: dict[Condition, list[PlannedWell]] = {condition: [] for condition in keys}
+    for well in batch.wells:
+        held[well.condition].append(well)
+    several = len({well.plate for well in batch.wells}) > 1
+    rows = (
+        [keys[own].label, _reagents(own), len(wells), _positions(wells, several), wells[-1].purpose]
+        for own, wells in held.items()
     )
+    legend = listing_html("Conditions", ["key", "reagents", "wells", "positions", "purpose"], rows, "key")
     plates = ("".join(_plate_html(name, grid, keys)) for name, grid in plate_grids(batch, panel).items())
     return f'<div class="plate-map">{_STYLE}{"".join(plates)}{legend}</div>'
 
 
-def listing_html(caption: str, headings: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
-    def line(tag: str, cells: Iterable[object]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>\n"
+def listing_html(
+    caption: str, headings: Iterable[str], rows: Iterable[Iterable[object]], kind: str = ""
+) -> str:
+    """A cell that is a list breaks between its items rather than inside one."""
 
-    body = "".join(line("td", row) for row in rows)
-    return f'<table class="listing"><caption>{escape(caption)}</caption>{line("th", headings)}{body}</table>'
+    def content(cell: object) -> str:
+        if isinstance(cell, list):
+            return " ".join(f"<span>{escape(item)}</span>" for item in cell)
+        return escape(str(cell))
+
+    def line(tag: str, cells: Iterable[object]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{content(cell)}</{tag}>" for cell in cells) + "</tr>\n"
+
+    head = f"<caption>{escape(caption)}</caption><thead>{line('th', headings)}</thead>"
+    return f'<table class="listing {kind}">{head}{"".join(line("td", row) for row in rows)}</table>'
+
+
+def _reagents(condition: Condition) -> list[str]:
+    first, *others = condition_name(condition).split("+")
+    return [first, *(f"+ {name}" for name in others)]
+
+
+def _positions(wells: Iterable[PlannedWell], with_plate: bool) -> list[str]:
+    """Such as `A01 (b2_007, WT)`."""
+    return [
+        f"{well.plate} " * with_plate
+        + f"{well.position} ({', '.join(filter(None, [well.sample, well.block]))})"
+        for well in wells
+    ]
 
 
 def _plate_html(name: str, grid: Grid, keys: dict[Condition, Key]) -> Iterator[str]:
