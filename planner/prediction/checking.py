@@ -15,6 +15,7 @@ from planner.records.network import Model
 from planner.records.self_check import Accuracy, Unexplained
 
 _HELD_OUT_SHARE = 0.25
+_MOST_POINTS = 200
 _FALSE_ALARMS = 0.05
 _HALF_INTERVAL = float(ndtri(0.95))
 
@@ -33,6 +34,9 @@ def accuracy(model: Model, unseen: Sequence[Well], seen: Seen) -> Accuracy | Non
     if not (scored := np.isfinite(errors).all(axis=0)).any():
         return None
     error, additive_error = np.sqrt(np.mean(errors[:, scored] ** 2, axis=1)) / seen.spread
+    levels = (seen.levels[rows] - np.nanmean(seen.levels, axis=0))[scored]
+    points = np.column_stack([levels + errors[0, scored], levels]) / seen.spread
+    some = np.random.default_rng(0).permutation(points)[:_MOST_POINTS].round(2)
     return Accuracy(
         int(np.any(scored, axis=1).sum()),
         len({well.condition for well in wells}),
@@ -40,6 +44,7 @@ def accuracy(model: Model, unseen: Sequence[Well], seen: Seen) -> Accuracy | Non
         float(error),
         float(additive_error),
         float(((low <= readings) & (readings <= high))[scored].mean()),
+        points=tuple(map(tuple, some.tolist())),
     )
 
 

@@ -1,6 +1,6 @@
 """How well the model predicts wells that it has not seen, and the readings that it cannot explain."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from planner.records.wording import count, listing
 
@@ -12,7 +12,8 @@ _CLEARLY_WORSE = 1.1
 class Accuracy:
     """Errors are root mean squares, as shares of the spread among all the campaign's wells.
 
-    `covered` is the share of the readings that fell in their 90% intervals.
+    `covered` is the share of the readings that fell in their 90% intervals. `points` has some of them as
+    (predicted, seen), on the errors' scale and from each variable's average.
     """
 
     wells: int
@@ -21,6 +22,7 @@ class Accuracy:
     error: float
     additive_error: float
     covered: float
+    points: tuple[tuple[float, float], ...] = field(default=(), kw_only=True, repr=False)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class SelfCheck:
         """Under `ACCURACY_HEADINGS`."""
         return [
             (name, f"{own.wells:,}", f"{own.error:.2f}", f"{own.additive_error:.2f}", f"{own.covered:.0%}")
-            for name, own in self._tests()
+            for name, own in self.tests()
         ]
 
     def unexplained_rows(self) -> list[tuple[str, ...]]:
@@ -75,7 +77,7 @@ class SelfCheck:
         """What the figures mean for someone who would rely on a prediction."""
         if self.unexplained is None:
             return []
-        if not (tests := self._tests()):
+        if not (tests := self.tests()):
             return ["The model's predictions are untested: that takes a second batch, or some combinations."]
         remarks = ["Errors are shares of the spread among all wells, so 1 is like guessing the average."]
         name, latest = tests[-1]
@@ -85,7 +87,8 @@ class SelfCheck:
             remarks.append(f"On {name}, the intervals were too narrow. Confirm a prediction in the lab.")
         return remarks
 
-    def _tests(self) -> list[tuple[str, Accuracy]]:
+    def tests(self) -> list[tuple[str, Accuracy]]:
+        """Each with its name."""
         tests: list[tuple[str, Accuracy]] = [(f"batch {own.batch}", own) for own in self.batches]
         if self.held_out:
             tests.append((count(self.held_out.conditions, "held-out condition"), self.held_out))
