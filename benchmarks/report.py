@@ -1,9 +1,10 @@
 """The time and size of a report, beyond the learning.
 
-Each campaign has one finished batch of 96 wells and the next one pending. The last case has a dense network,
-of more edges than a picture shows, in place of the learned one.
+Each campaign has one finished batch of 96 wells and the next one pending. The last cases have a dense
+network in place of a learned one: more edges than a picture shows, and an interval for every other pair.
 """
 
+from itertools import permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
@@ -30,14 +31,19 @@ def run(data: Path | None, quick: bool) -> pd.DataFrame:
 
         for size in (10,) if quick else (14, 40, 100):
             campaign = _campaign(size)
+            campaign.ask()
+            campaign.advice()
+            campaign.self_check()
             started = process_time()
             write_report(campaign, page)
             record("campaign", campaign.network(), started)
 
-        dense = _dense(campaign.panel.variables)
-        started = process_time()
-        write_learned_report(dense, campaign.measurements(), campaign.panel, (), page)
-        record("dense", dense, started)
+        for size in (10,) if quick else (100, 200):
+            campaign = _campaign(size)
+            dense, measurements = _dense(campaign.panel.variables), campaign.measurements()
+            started = process_time()
+            write_learned_report(dense, measurements, campaign.panel, (), page)
+            record("dense", dense, started)
     return pd.DataFrame(rows, columns=["case", "variables", "present edges", "seconds", "MB"])
 
 
@@ -48,13 +54,16 @@ def _campaign(size: int) -> Campaign:
     )
     campaign = Campaign(world.panel, strategy="random")
     campaign.tell(world.lab.run(campaign.ask()))
-    campaign.ask()
-    campaign.network()
     return campaign
 
 
 def _dense(variables: tuple[str, ...]) -> Network:
-    pairs = np.random.default_rng(0).choice(variables, (_DENSE_EDGES * len(variables), 2)).tolist()
-    return Network.from_edges(
-        variables, (Edge(a, b, "directed", "present", 0.99, 1) for a, b in pairs), "none"
-    )
+    rng, edges = np.random.default_rng(0), []
+    for a, b in permutations(variables, 2):
+        size, reach = rng.normal(0, 0.05), rng.uniform(0.05, 0.2)
+        undecided = Edge(
+            a, b, "directed", "unknown", rng.uniform(0, 0.1), None, size, size - reach, size + reach
+        )
+        is_present = rng.random() < _DENSE_EDGES / len(variables)
+        edges.append(Edge(a, b, "directed", "present", 0.99, 1) if is_present else undecided)
+    return Network.from_edges(variables, edges, "none")

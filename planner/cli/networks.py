@@ -31,6 +31,7 @@ _FIGURES = (".svg", ".png", ".pdf")
 _MOST_ROWS = 30
 _MOST_LOOPS = 5
 _MOST_ROUTES = 15
+_EFFECTS = {1: "activates", -1: "inhibits", None: "unsigned"}
 ARROWS = {"directed": "->", "unoriented": "--", "confounded": "<->"}
 
 
@@ -106,13 +107,19 @@ def tally(network: Network) -> str:
 
 def show_network(network: Network) -> None:
     """The edges that are present, surest first, then the loops and the remarks."""
+    from planner.report.doubts import oriented_by_fit
+
     present = sorted((e for e in network.edges if e.status == "present"), key=lambda e: -e.confidence)
+    by_fit = set(oriented_by_fit(network))
     rows = [
         (
             f"{edge.source} {ARROWS[edge.kind]} {edge.target}",
-            {1: "activates", -1: "inhibits", None: ""}[edge.sign] if edge.kind == "directed" else edge.kind,
+            _EFFECTS[edge.sign] if edge.kind == "directed" else edge.kind,
             f"{edge.confidence:.2f}",
-            "could be a hidden cause" if edge.could_be_confounded else "",
+            "; ".join(
+                ["could be a hidden cause"] * edge.could_be_confounded
+                + ["direction from the fit alone"] * (edge in by_fit)
+            ),
         )
         for edge in present
     ]
@@ -160,10 +167,10 @@ def _show_table(title: str, table: Table) -> None:
 
 
 def show_loops(network: Network) -> None:
-    from planner.report.summary import loop_blocks
+    from planner.report.doubts import loop_remarks, present_loops
 
-    for loop in network.loops(_MOST_LOOPS):
-        console.say(". ".join(filter(None, [f"Loop: {loop_name(loop)}", loop_blocks(loop, network)])))
+    for loop in present_loops(network, _MOST_LOOPS):
+        console.say(" ".join([f"Loop: {loop_name(loop.variables)}.", *loop_remarks(loop, network)]))
 
 
 def show_findings(findings: Collection[Finding]) -> None:

@@ -22,7 +22,7 @@ from planner.report.palette import INK
 Point = tuple[float, float]
 
 # So that a name such as `$x$` is not read as a formula.
-_AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 @lru_cache(maxsize=4096)
@@ -63,7 +63,7 @@ class Canvas:
         """One line of text, centred across its own direction on `at`."""
         more |= {"color": colour, "ha": align, "va": "center_baseline", "rotation_mode": "anchor"}
         label = _Label(
-            at[0], at[1], _one_line(text), family=fonts_for(text), clip_on=False, **_AS_TYPED, **more
+            at[0], at[1], _one_line(text), family=fonts_for(text), clip_on=False, **AS_TYPED, **more
         )
         label.points = size
         self.ax.add_artist(label)

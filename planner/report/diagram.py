@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.path import Path
 
 from planner.arrays import Floats
+from planner.records.network import Edge
 from planner.report import palette
 from planner.report.canvas import Canvas, Point, box
 from planner.report.layout import BOX_HEIGHT, LABEL_SIZE, Box, Layout, Route
@@ -32,6 +33,7 @@ _SIGNS: dict[int | None, tuple[str, Mark]] = {
     None: ("affects (unsigned)", "hollow"),
 }
 _PLAIN = Pen()
+_BY_FIT = (8, 2.5)
 _UNMEASURED = (0, (2.6, 1.8))
 _PENS = {
     "on a loop": Pen(palette.VERMILION, 1.8),
@@ -39,17 +41,28 @@ _PENS = {
     "undecided": Pen(palette.GREY, 1.1, (4, 3)),
     "direction undecided": Pen(palette.BLUE, 1.4, mark="ring"),
     "hidden common cause": Pen(palette.PURPLE, 1.6, (1, 1.5)),
+    "edge or hidden cause": Pen(palette.PURPLE, 1.5, (5, 1.5, 1, 1.5)),
+    "direction from the fit alone": Pen(dashes=_BY_FIT),
 }
 
 
-def draw_network(ax: Axes, layout: Layout, breakers: Collection[str], legend: Legend | None = None) -> None:
-    """Route `i` gets the ids `edge-i` and `edge-i-mark`, and box `i` `box-i` and `box-i-name`."""
+def draw_network(
+    ax: Axes,
+    layout: Layout,
+    breakers: Collection[str],
+    by_fit: Collection[Edge],
+    legend: Legend | None = None,
+) -> None:
+    """Route `i` gets the ids `edge-i` and `edge-i-mark`, and box `i` `box-i` and `box-i-name`.
+
+    `by_fit` holds the edges whose direction rests on the fit alone.
+    """
     width, height = (max(layout.width, legend.width), legend.height) if legend else (layout.width, 0)
     canvas = Canvas(ax, width, layout.height + height)
     shift = np.array([(width - layout.width) / 2, 0])
     for number, route in reversed(list(enumerate(layout.routes))):
         tips = [None if tip is None else tip + shift for tip in (route.source_tip, route.target_tip)]
-        _draw_edge(canvas, _pen(route), route.curve + shift, tips, f"edge-{number}")
+        _draw_edge(canvas, _pen(route, by_fit), route.curve + shift, tips, f"edge-{number}")
     for number, node in enumerate(layout.boxes):
         centre = node.centre[0] + shift[0], node.centre[1]
         _draw_node(canvas, node, centre, breakers, f"box-{number}")
@@ -57,18 +70,20 @@ def draw_network(ax: Axes, layout: Layout, breakers: Collection[str], legend: Le
         legend.draw(canvas, (width - legend.width) / 2, layout.height)
 
 
-def network_legend(layout: Layout, breakers: Collection[str], width: float, caption: str = "") -> Legend:
+def network_legend(
+    layout: Layout, breakers: Collection[str], by_fit: Collection[Edge], width: float, caption: str = ""
+) -> Legend:
     """A key to the marks that this picture uses, and no others."""
     signs = {route.edge.sign for route in layout.routes if route.edge.kind == "directed"}
     pens = {meaning: Pen(mark=mark) for sign, (meaning, mark) in _SIGNS.items() if sign in signs}
-    roles = {role for route in layout.routes for role in _roles(route)}
+    roles = {role for route in layout.routes for role in _roles(route, by_fit)}
     pens |= {role: pen for role, pen in _PENS.items() if role in roles}
     keys: dict[str, Callable[[Canvas, Point], None]] = {
         meaning: partial(_edge_key, pen, pen.mark == "ring" or meaning == "hidden common cause")
         for meaning, pen in pens.items()
     }
     if breakers:
-        keys["breaker"] = lambda canvas, at: canvas.shape(box(at, 24, 13, 4), palette.INK)
+        keys["breaker (cuts loops)"] = lambda canvas, at: canvas.shape(box(at, 24, 13, 4), palette.INK)
     if not all(node.measured for node in layout.boxes):
         keys["unmeasured"] = lambda canvas, at: canvas.shape(
             box(at, 24, 13, 6.5), palette.WHITE, palette.SLATE, 1.2, linestyle=_UNMEASURED
@@ -80,21 +95,27 @@ def network_legend(layout: Layout, breakers: Collection[str], width: float, capt
     return Legend(keys, width, caption)
 
 
-def _roles(route: Route) -> list[str]:
+def _roles(route: Route, by_fit: Collection[Edge]) -> list[str]:
     """Keys of `_PENS`; the first gives the colour."""
     applies = {
         "hidden common cause": route.edge.kind == "confounded",
+        "edge or hidden cause": route.edge.could_be_confounded,
         "direction undecided": route.edge.kind == "unoriented",
         "undecided": route.edge.status == "unknown",
         "feeds back": route.feedback,
         "on a loop": route.on_loop,
+        "direction from the fit alone": route.edge in by_fit and not route.edge.could_be_confounded,
     }
     return [role for role, holds in applies.items() if holds]
 
 
-def _pen(route: Route) -> Pen:
-    roles = _roles(route)
+def _pen(route: Route, by_fit: Collection[Edge]) -> Pen:
+    roles = _roles(route, by_fit)
     pen = _PENS[roles[0]] if roles else _PLAIN
+    if "direction from the fit alone" in roles:
+        pen = replace(pen, dashes=tuple(dash * _PLAIN.width / pen.width for dash in _BY_FIT))
+    if "direction undecided" in roles:
+        pen = replace(pen, mark="ring")
     if route.edge.kind == "directed":
         return replace(pen, mark=_SIGNS[route.edge.sign][1])
     return replace(_PENS["undecided"], mark=pen.mark) if "undecided" in roles else pen

@@ -1,8 +1,10 @@
 """The wells behind an edge: a row for each condition, and a point for each well."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
@@ -14,17 +16,20 @@ from planner.records.network import Edge
 from planner.records.panel import Panel
 from planner.report.canvas import shorten
 from planner.report.palette import BLUE, GREY, INK, RULE, SLATE, VERMILION
-from planner.report.readings import PairReadings, pair_readings
+from planner.report.readings import PairReadings, pair_readings, variable_readings
 from planner.report.sketch import Sketch
 
 _WIDTH, _SIDE, _GUTTER, _ROW, _HEADER, _SCATTER = 350, 10, 28, 31, 30, 130
+_LEFT = _SIDE + 26
+_SCATTER_WIDTH = _WIDTH - _SIDE - _LEFT
 _MOST_ROWS = 8
 _MOST_POINTS = 50_000
 _GOLDEN = 0.618
-CAPTION = (
-    "One point for each well, and a bar at the mean. Blue: a reagent on the first variable; orange: on "
-    "the second. These are readings; the verdict weighs all wells and all other variables together."
+_KEY = (
+    "Blue: a reagent on the first variable; orange: on the second. These are readings; the verdict weighs "
+    "all wells and all other variables together."
 )
+CAPTION = f"One point for each well, and a bar at the mean. {_KEY}"
 
 
 @dataclass(frozen=True)
@@ -73,10 +78,7 @@ def evidence_sketches(edges: Sequence[Edge], measurements: Measurements, panel: 
 
 def _rows(edge: Edge, by_condition: dict[Condition, list[int]], seen: Bools, panel: Panel) -> list[_Row]:
     """Every condition while they are few; else they are pooled by the reagents on the edge's ends."""
-    on_source, on_target = (
-        {name for name, reagent in panel.reagents.items() if end in reagent.targets}
-        for end in (edge.source, edge.target)
-    )
+    on_source, on_target = _reagents_on(edge.source, panel), _reagents_on(edge.target, panel)
     wells = {
         condition: kept for condition, all_ in by_condition.items() if (kept := [w for w in all_ if seen[w]])
     }
@@ -94,15 +96,16 @@ def _rows(edge: Edge, by_condition: dict[Condition, list[int]], seen: Bools, pan
     return list(rows.values())
 
 
+def _reagents_on(node: str, panel: Panel) -> set[str]:
+    return {name for name, reagent in panel.reagents.items() if node in reagent.targets}
+
+
 def _chart(edge: Edge, rows: list[_Row], readings: PairReadings, share: float) -> Sketch:
     shown = np.concatenate([row.wells for row in rows])
-    units = (
-        [f"% in state {state}" for state in readings.states] if readings.states else ["SD from control"] * 2
-    )
-    scale = 100 if readings.states else 1
+    states = readings.states or (None, None)
     columns = [
-        (edge.source, units[0], scale * readings.source),
-        (edge.target, units[1], scale * readings.target),
+        (edge.source, *_in_units(readings.source, states[0])),
+        (edge.target, *_in_units(readings.target, states[1])),
     ]
     has_cells = np.isfinite(readings.correlation[shown]).any()
     if has_cells:
@@ -131,6 +134,10 @@ def _chart(edge: Edge, rows: list[_Row], readings: PairReadings, share: float) -
     if not has_cells and not readings.states:
         _scatter(sketch, edge, rows, drawn, readings)
     return sketch
+
+
+def _in_units(values: Floats, state: str | None) -> tuple[str, Floats]:
+    return ("SD from control", values) if state is None else (f"% in state {state}", 100 * values)
 
 
 def _thinned(wells: list[int], share: float) -> list[int]:
@@ -170,19 +177,54 @@ def _scatter(
     sketch: Sketch, edge: Edge, rows: list[_Row], drawn: list[list[int]], readings: PairReadings
 ) -> None:
     """A bulk well has no cells to correlate, so the wells are plotted against one another."""
-    top, left, right = sketch.height + 22, _SIDE + 26, _WIDTH - _SIDE
-    bottom, shown = top + _SCATTER, np.concatenate(drawn)
-    across = _Axis.over(readings.source[shown], left, right - left)
-    up = _Axis.over(readings.target[shown], bottom, -_SCATTER)
-    for tick in up.ticks:
-        sketch.line(left, up.at(tick), right, up.at(tick), RULE)
-        sketch.label(left - 5, up.at(tick), _number(tick), SLATE, "right")
-    _ticks(sketch, across, bottom)
-    sketch.label(_SIDE, top - 12, shorten(edge.target, sketch.font_size, right - left), INK)
-    sketch.label(
-        (left + right) / 2, bottom + 24, shorten(edge.source, sketch.font_size, right - left), INK, "center"
-    )
+    top, shown = sketch.height + 22, np.concatenate(drawn)
+    across = _across(sketch, top, edge.source, readings.source[shown])
+    up = _up(sketch, top, edge.target, readings.target[shown])
     for row, wells in zip(rows, drawn, strict=True):
         for well in wells:
             sketch.dot(across.at(readings.source[well]), up.at(readings.target[well]), well, row.colour)
+
+
+def scatter_halves(names: Sequence[str], measurements: Measurements, panel: Panel) -> dict[str, Any] | None:
+    """Each variable's two axes with its wells' places on them, of which the page makes any pair's plot."""
+    if not measurements.wells:
+        return None
+    readings, total = variable_readings(measurements, panel), len(measurements)
+    wells = _thinned(list(range(total)), _MOST_POINTS / (len(readings) * total))
+
+    def halves(name: str) -> dict[str, Any]:
+        unit, values = _in_units(readings[name][0][wells], readings[name][1])
+        aimed = _reagents_on(name, panel)
+        own: dict[str, Any] = {"aimed": [w for w in wells if measurements.wells[w].condition & aimed]}
+        for side, draw_axis in (("across", _across), ("up", _up)):
+            sketch = Sketch(_WIDTH)
+            axis = draw_axis(sketch, 22, f"{name}, {unit}", values[np.isfinite(values)])
+            places = [round(axis.at(value)) if math.isfinite(value) else None for value in values.tolist()]
+            own[side] = vars(sketch) | {"places": places}
+        return own
+
+    share = "each well" if len(wells) == total else f"each of {len(wells):,} wells out of {total:,}"
+    return {
+        "wells": wells,
+        "halves": [halves(name) if name in readings else None for name in names],
+        "colours": [GREY, BLUE, VERMILION],
+        "caption": f"One point for {share}. {_KEY}",
+    }
+
+
+def _across(sketch: Sketch, top: int, title: str, values: Floats) -> _Axis:
+    axis, bottom = _Axis.over(values, _LEFT, _SCATTER_WIDTH), top + _SCATTER
+    _ticks(sketch, axis, bottom)
+    title = shorten(title, sketch.font_size, _SCATTER_WIDTH)
+    sketch.label(_LEFT + _SCATTER_WIDTH / 2, bottom + 24, title, INK, "center")
     sketch.height = bottom + 34
+    return axis
+
+
+def _up(sketch: Sketch, top: int, title: str, values: Floats) -> _Axis:
+    axis = _Axis.over(values, top + _SCATTER, -_SCATTER)
+    for tick in axis.ticks:
+        sketch.line(_LEFT, axis.at(tick), _LEFT + _SCATTER_WIDTH, axis.at(tick), RULE)
+        sketch.label(_LEFT - 5, axis.at(tick), _number(tick), SLATE, "right")
+    sketch.label(_SIDE, top - 12, shorten(title, sketch.font_size, _SCATTER_WIDTH), INK)
+    return axis

@@ -1,66 +1,115 @@
-"""The page's first screen: the picture, and what its script shows when an edge or a loop is chosen."""
+"""The picture, and what the page's script shows when an edge, a pair or a loop is chosen."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import islice, pairwise
+from itertools import permutations
 from typing import Any
 
+from planner.quality.responses import Responses
+from planner.records.advice import Advice
 from planner.records.measurements import Measurements
-from planner.records.network import Edge, Network
+from planner.records.network import Edge, Network, loop_arcs
 from planner.records.panel import Panel
-from planner.report import summary
 from planner.report.diagram import draw_network, network_legend
-from planner.report.evidence import CAPTION, evidence_sketches
+from planner.report.doubts import MOST_LOOPS, loop_standing, oriented_by_fit, present_loops
+from planner.report.evidence import CAPTION, evidence_sketches, scatter_halves
 from planner.report.export import inline_svg
 from planner.report.layout import lay_out
-from planner.report.selection import edge_name, path_name, select_edges
+from planner.report.phrases import Phrases
+from planner.report.reasons import Reasons, about_loop
+from planner.report.selection import edge_name, loop_title, select_edges
+
+_KEY_WIDTHS = {"wide": 620, "narrow": 330}
+# Within these, every pair gets the chart that a drawn edge has. Beyond them, it gets a scatter plot.
+_MOST_PAIRS, _MOST_PAIRS_TIMES_WELLS = 240, 20_000
 
 
 def explorer(
-    network: Network, measurements: Measurements, panel: Panel, breakers: Collection[str]
+    network: Network, measurements: Measurements, panel: Panel, responses: Responses, advice: Advice
 ) -> dict[str, Any]:
     """Edges and variables are numbered as in the picture's ids."""
-    selection = select_edges(network)
+    selection, by_fit = select_edges(network), set(oriented_by_fit(network))
     edges = selection.edges
     layout = lay_out(network.nodes, edges, network.unmeasured)
     variables = [box.name for box in layout.boxes]
-    described = [
-        {
-            "title": edge_name(edge),
-            "ends": [variables.index(edge.source), variables.index(edge.target)],
-            "confidence": round(edge.confidence, 2),
-            "lines": summary.about_edge(edge, panel) + summary.about_blocks(edge, network)
-            if edge.source in network.nodes
-            else summary.about_input(edge),
-            "sketch": sketch and vars(sketch),
-        }
-        for edge, sketch in zip(edges, evidence_sketches(edges, measurements, panel), strict=True)
+    reasons, phrases = Reasons(network, measurements, panel, responses, advice.questions), Phrases()
+    others = _charted_pairs(network, measurements, edges)
+    sketches = [own and vars(own) for own in evidence_sketches([*edges, *others], measurements, panel)]
+
+    def ends(edge: Edge) -> list[int]:
+        return [variables.index(edge.source), variables.index(edge.target)]
+
+    def pair(source: str, target: str) -> list[int] | None:
+        """Its confidence in thousandths if it is undecided, else -1; then its title and sentences."""
+        edge = network.edge(source, target)
+        said = (phrases.number(line, source, target) for line in (edge_name(edge), *reasons.about(edge)))
+        return [round(1000 * edge.confidence) if edge.status == "unknown" else -1, *said]
+
+    nodes = set(network.nodes)
+    pairs = [
+        [pair(a, b) if a != b and a in nodes and b in nodes else None for b in variables] for a in variables
     ]
     return {
-        "picture": inline_svg(partial(draw_network, layout=layout, breakers=breakers)),
+        "picture": inline_svg(partial(draw_network, layout=layout, breakers=advice.breakers, by_fit=by_fit)),
+        "width": round(layout.width),
         "height": round(layout.height),
-        "key": inline_svg(network_legend(layout, breakers, 620, selection.caption).draw_alone),
+        "legends": {
+            name: inline_svg(network_legend(layout, advice.breakers, by_fit, width).draw_alone)
+            for name, width in _KEY_WIDTHS.items()
+        },
+        "caption": selection.caption,
         "edges": edges,
+        "by_fit": by_fit,
         "data": {
             "variables": variables,
             "wells": [well.sample for well in measurements.wells],
-            "edges": described,
+            "edges": [
+                {
+                    "title": edge_name(edge),
+                    "ends": ends(edge),
+                    "directed": edge.kind == "directed",
+                    "undecided": edge.status == "unknown",
+                    "confidence": round(edge.confidence, 2),
+                    "lines": reasons.about(edge),
+                    "sketch": sketch,
+                }
+                for edge, sketch in zip(edges, sketches, strict=False)
+            ],
+            "pairs": pairs,
+            "phrases": phrases.listed(),
+            "sketches": {
+                "{},{}".format(*ends(edge)): sketch
+                for edge, sketch in zip(others, sketches[len(edges) :], strict=True)
+            },
+            "scatter": None if others else scatter_halves(variables, measurements, panel),
             "loops": _loops(network, edges),
             "caption": CAPTION,
         },
     }
 
 
-def _loops(network: Network, edges: tuple[Edge, ...]) -> list[dict[str, Any]]:
-    """The shortest loops that are drawn whole; the present ones first."""
+def _charted_pairs(network: Network, measurements: Measurements, drawn: Sequence[Edge]) -> list[Edge]:
+    """All those that are not drawn, or none."""
+    pairs = list(permutations(network.variables, 2))
+    if len(pairs) > _MOST_PAIRS or len(pairs) * len(measurements) > _MOST_PAIRS_TIMES_WELLS:
+        return []
+    return [edge for pair in pairs if (edge := network.edge(*pair)) not in drawn]
+
+
+def _loops(network: Network, edges: Sequence[Edge]) -> list[dict[str, Any]]:
+    """The loops that are drawn whole: the confirmed ones, the present ones, then the undecided ones."""
     number = {(edge.source, edge.target): i for i, edge in enumerate(edges) if edge.kind == "directed"}
-    drawn = Network.from_edges(network.nodes, (edges[i] for i in number.values()), network.method)
-    loops = {loop: network.loop(*loop) for loop in drawn.loops(summary.MOST_LOOPS)}
-    loops |= {loop.variables: loop for loop in drawn.loop_verdicts(summary.MOST_LOOPS)}
-    described = []
-    for names, loop in islice(loops.items(), summary.MOST_LOOPS):
-        numbers = [number[arc] for arc in pairwise((*names, names[0]))]
-        path = [edges[i] for i in numbers]
-        lines = [*summary.about_loop(loop, path), summary.loop_blocks(names, network)]
-        described.append({"title": path_name(path), "status": loop.status, "lines": lines, "edges": numbers})
-    return described
+    rows = [edges[i] for i in number.values()] + network.select("unoriented")
+    drawn = Network.from_edges(network.nodes, rows, network.method)
+    drawn = replace(drawn, checked_loops=network.checked_loops)
+    undecided = (loop for loop in drawn.loop_verdicts(MOST_LOOPS) if loop.status != "present")
+    return [
+        {
+            "title": loop_title(loop.variables, network),
+            "standing": loop_standing(loop),
+            "lines": about_loop(loop, network),
+            "edges": [number[arc] for arc in loop_arcs(loop.variables)],
+        }
+        for loop in [*present_loops(drawn, MOST_LOOPS), *undecided][:MOST_LOOPS]
+    ]

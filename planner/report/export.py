@@ -16,6 +16,7 @@ from planner.report.fonts import missing_glyphs, quiet_about_glyphs
 Drawing = Callable[[Axes], object]
 
 _DPI = 200
+_INCHES = 6, 3
 _MOST_PIXELS_A_SIDE = 6000
 # Text stays text that an editor can change, and the same figure gives the same bytes.
 _SETTINGS: dict[Any, Any] = {
@@ -46,9 +47,9 @@ def fill_figure(figure: Figure, drawing: Drawing) -> Axes:
     return ax
 
 
-def inline_svg(drawing: Drawing) -> Markup:
+def inline_svg(drawing: Drawing, inches: tuple[float, float] = _INCHES) -> Markup:
     """The `svg` element alone, in which matplotlib has escaped all text."""
-    document = render(drawing, "svg", signed=False).decode()
+    document = render(drawing, "svg", signed=False, inches=inches).decode()
     return Markup(document[document.index("<svg") :])
 
 
@@ -66,8 +67,10 @@ def is_rendered(path: Path) -> bool:
     return _CREATOR.encode() in path.read_bytes()
 
 
-def render(drawing: Drawing, file_format: str, signed: bool = True) -> bytes:
-    figure = Figure(figsize=(6, 3))
+def render(
+    drawing: Drawing, file_format: str, signed: bool = True, inches: tuple[float, float] = _INCHES
+) -> bytes:
+    figure = Figure(figsize=inches)
     fill_figure(figure, drawing)
     dpi = min(_DPI, _MOST_PIXELS_A_SIDE / max(figure.get_size_inches()))
     content = BytesIO()

@@ -18,6 +18,7 @@ from planner.records.measurements import Measurements
 from planner.records.network import Edge, Network
 from planner.records.panel import Panel
 from planner.report.diagram import draw_network, network_legend
+from planner.report.doubts import oriented_by_fit
 from planner.report.evidence import evidence_sketches
 from planner.report.export import FIGURE_SUFFIXES, Drawing, check_glyphs, fill_figure, render
 from planner.report.heatmap import draw_responses
@@ -72,10 +73,14 @@ def save_figure(network: Network, path: str | Path, *, breakers: Collection[str]
 
 def _network_drawing(network: Network, breakers: Collection[str], legend: bool) -> Drawing:
     _check_variables(network.nodes, breakers)
-    selection = select_edges(network)
+    selection, by_fit = select_edges(network), set(oriented_by_fit(network))
     layout = lay_out(network.nodes, selection.edges, network.unmeasured)
-    key = network_legend(layout, breakers, max(layout.width, 360), selection.caption) if legend else None
-    return partial(draw_network, layout=layout, breakers=breakers, legend=key)
+    key = (
+        network_legend(layout, breakers, by_fit, max(layout.width, 360), selection.caption)
+        if legend
+        else None
+    )
+    return partial(draw_network, layout=layout, breakers=breakers, by_fit=by_fit, legend=key)
 
 
 def _check_variables(variables: Collection[str], names: Collection[str]) -> None:

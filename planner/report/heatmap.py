@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.path import Path
+from numpy.typing import NDArray
 
 from planner.arrays import Ints
 from planner.quality.responses import Responses
@@ -40,11 +41,15 @@ def column_bands(responses: Responses) -> list[Ints]:
     return np.array_split(np.arange(variables), math.ceil(variables / _MOST_COLUMNS))
 
 
-def draw_responses(ax: Axes, responses: Responses, panel: Panel, only: Ints | None = None) -> None:
-    """Every band, one below the other, or `only` one."""
-    reagents, variables = responses.reagents, responses.variables
+def cell_verdicts(responses: Responses, panel: Panel) -> NDArray[np.str_]:
     direction = "changed" if panel.readout == "discrete" else np.where(responses.size > 0, "rose", "fell")
-    verdicts = np.select([responses.changed, responses.unchanged], [direction, "unchanged"], "undecided")
+    return np.select([responses.changed, responses.unchanged], [direction, "unchanged"], "undecided")
+
+
+def draw_responses(ax: Axes, responses: Responses, panel: Panel, only: Ints | None = None) -> None:
+    """Every band, one below the other, or `only` one, whose grid gets the id `cells-<first column>`."""
+    reagents, variables = responses.reagents, responses.variables
+    verdicts = cell_verdicts(responses, panel)
     left = max((text_width(name, _SIZE) for name in reagents), default=0) + 2 * _GAP
     widest = max(text_width(name, _SIZE) for name in variables)
     upright = widest <= _CELL - 4
@@ -73,11 +78,14 @@ def draw_responses(ax: Axes, responses: Responses, panel: Panel, only: Ints | No
                     cells["the reagent's target"].append((x, y))
 
     width, height = left + _CELL * len(bands[0]) + _GAP, band_height * len(bands)
-    legend = Legend({look: partial(_stamp, look) for look in _LOOKS if look in cells}, max(width, 470))
+    legend = Legend({look: partial(_stamp, look) for look in _LOOKS if look in cells}, max(width, 300))
     canvas = Canvas(ax, max(width, legend.width), height + legend.height)
     for look in _LOOKS:
         if look in cells:
             _stamp(look, canvas, *cells[look])
+    if only is not None:
+        across, down = _CELL * len(only), _CELL * len(reagents)
+        canvas.shape(box((left + across / 2, header + down / 2), across, down), gid=f"cells-{only[0]}")
     for label in labels:
         label(canvas)
     legend.draw(canvas, 0, height)

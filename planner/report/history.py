@@ -5,6 +5,7 @@ from matplotlib.ticker import MaxNLocator
 
 from planner.campaign.campaign import Campaign, Milestone
 from planner.report import palette
+from planner.report.charts import plain_axes
 
 
 def draw_history(ax: Axes, campaign: Campaign) -> None:
@@ -30,8 +31,5 @@ def draw_history(ax: Axes, campaign: Campaign) -> None:
     ax.set(xlabel="wells spent", ylabel="directed edges", xlim=(0, 1.03 * max(1, wells[-1])), ylim=(0, None))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
-        axis.label.set_color(palette.SLATE)
-    ax.tick_params(color=palette.GREY, labelcolor=palette.SLATE)
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.spines[["left", "bottom"]].set_color(palette.GREY)
+    plain_axes(ax)
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, labelcolor=palette.INK)

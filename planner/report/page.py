@@ -15,27 +15,45 @@ from planner.formats.output import opening, replacing
 from planner.formats.plate_map import plate_map_html
 from planner.quality.responses import reagent_responses
 from planner.records.advice import Advice
-from planner.records.condition import condition_name
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements
 from planner.records.network import Network
 from planner.records.panel import Panel
 from planner.records.wording import count, count_nodes
-from planner.report import palette, summary
+from planner.report import charts, doubts, palette, summary, wording
 from planner.report.explorer import explorer
 from planner.report.export import inline_svg
-from planner.report.heatmap import column_bands, draw_responses
 from planner.report.history import draw_history
 from planner.report.methods import learning_methods, planning_methods
+from planner.report.responses import responses_section
 from planner.report.selection import edge_name
-from planner.report.tables import differences_sentence, differences_table, dose_table, self_check_tables
+from planner.report.tables import (
+    differences_sentence,
+    differences_table,
+    dose_table,
+    doses_of,
+    reagents_table,
+    self_check_tables,
+)
 
 _NO_ADVICE = Advice({}, (), (), (), ())
+_OF_CAMPAIGNS = (
+    "campaign",
+    "run_next",
+    "planning",
+    "self_check",
+    "predicted",
+    "milestones",
+    "history",
+    "plates",
+)
+_MOST_DOSE_CHARTS = 12
 
 
 def write_report(campaign: Campaign, path: str | PathLike[str]) -> None:
     """The campaign as it stands. Nothing is planned or spent."""
     measurements, milestones, pending = campaign.measurements(), campaign.history(), campaign.pending
+    check = campaign.self_check()
     _write(
         path,
         campaign.network(),
@@ -47,7 +65,12 @@ def write_report(campaign: Campaign, path: str | PathLike[str]) -> None:
         run_next=summary.run_next(campaign),
         campaign=campaign,
         planning=planning_methods(campaign),
-        self_check=self_check_tables(campaign.self_check()),
+        self_check=self_check_tables(check),
+        predicted=[
+            inline_svg(partial(charts.draw_predicted, name=name, accuracy=accuracy), charts.SIZE)
+            for name, accuracy in check.tests()
+            if accuracy.points
+        ],
         milestones=milestones,
         history=milestones and inline_svg(partial(draw_history, campaign=campaign)),
         plates=pending and Markup(plate_map_html(pending, campaign.panel)),
@@ -63,19 +86,8 @@ def write_learned_report(
 ) -> None:
     """A network learned from the usable `measurements`, without a campaign."""
     advice = advice_on(network, measurements, panel)
-    run_next = f"{summary.cheapest_experiment(advice)} To plan further wells, start with `planner init`."
-    nothing = dict.fromkeys(["campaign", "planning", "self_check", "milestones", "history", "plates"], "")
-    _write(
-        path,
-        network,
-        measurements,
-        panel,
-        findings,
-        advice,
-        title=Path(path).stem,
-        run_next=run_next,
-        **nothing,
-    )
+    nothing = dict.fromkeys(_OF_CAMPAIGNS, "")
+    _write(path, network, measurements, panel, findings, advice, title=Path(path).stem, **nothing)
 
 
 def is_report(path: Path) -> bool:
@@ -91,21 +103,29 @@ def _write(
     advice: Advice,
     **context: Any,
 ) -> None:
-    responses = reagent_responses(measurements, panel)
-    heat_map = partial(draw_responses, responses=responses, panel=panel)
-    bands = column_bands(responses) if measurements.wells and panel.reagents else []
+    responses, findings = reagent_responses(measurements, panel), list(findings)
+    tried = frozenset[str]().union(*measurements.conditions)
     context |= {
         "network": network,
         "measurements": measurements,
-        "findings": list(findings),
+        "panel": panel,
+        "findings": findings,
         "advice": advice,
-        "explorer": explorer(network, measurements, panel, advice.breakers),
+        "explorer": explorer(network, measurements, panel, responses, advice),
         "about_blocks": differences_sentence(network),
         "differences": differences_table(network),
         "doses": dose_table(network, panel),
+        "dose_charts": [
+            inline_svg(
+                partial(charts.draw_dose_curve, curve=curve, tried=doses_of(curve.compound, panel, tried)),
+                charts.SIZE,
+            )
+            for curve in network.dose_curves[:_MOST_DOSE_CHARTS]
+        ],
         "responses": responses,
-        "heat_maps": [inline_svg(partial(heat_map, only=band)) for band in bands],
-        "learning": learning_methods(network, measurements, panel),
+        "heat_map": responses_section(responses, panel) if measurements.wells and panel.reagents else None,
+        "learning": learning_methods(network, measurements, panel, findings),
+        "reagents": reagents_table(measurements, panel),
     }
     page = _environment().get_template("page.html").render(context)
     with replacing(path) as scratch:
@@ -119,10 +139,11 @@ def _environment() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.globals |= {
         "colours": {name.lower(): value for name, value in vars(palette).items() if name.isupper()},
-        "condition_name": condition_name,
         "count": count,
         "count_nodes": count_nodes,
         "edge_name": edge_name,
+        "most_loops": doubts.MOST_LOOPS,
         "summary": summary,
+        "wording": wording,
     }
     return environment

@@ -35,7 +35,7 @@ class PairReadings:
 def pair_readings(edges: Sequence[Edge], measurements: Measurements, panel: Panel) -> list[PairReadings]:
     """Of a discrete pair's states, the two that go together most are shown."""
     wells = summarise(measurements, panel)
-    codes = np.arange(len(wells.variable)) - np.searchsorted(wells.variable, wells.variable)
+    codes = _codes(wells)
     features = {name: _features(wells, column) for column, name in enumerate(measurements.variables)}
     options = [list(product(features[edge.source], features[edge.target])) for edge in edges]
     first, second = np.concatenate(options).T
@@ -46,22 +46,43 @@ def pair_readings(edges: Sequence[Edge], measurements: Measurements, panel: Pane
         states = well.values[:, wells.variable]
         return np.where(np.isnan(states), np.nan, states == codes)
 
-    def state(feature: int) -> str:
-        labels = (measurements.states or ())[wells.variable[feature]]
-        return str(labels[codes[feature]]) if labels else ""
-
     correlations = np.array(
         [_correlations(signals(well), well.weights, first, second) for well in thinned(measurements).wells]
     )
-    levels = wells.means if measurements.states else _from_controls(wells, measurements)
+    levels, labels = _levels(wells, measurements), _state_labels(wells, measurements)
     strength = np.abs(np.nansum(correlations, axis=0))
     readings = []
     for among in np.split(np.arange(len(first)), np.cumsum(list(map(len, options)))[:-1]):
         best = among[strength[among].argmax()]
         a, b = first[best], second[best]
-        states = (state(a), state(b)) if measurements.states else None
+        states = (labels[a], labels[b]) if labels else None
         readings.append(PairReadings(levels[:, a], levels[:, b], correlations[:, best], states))
     return readings
+
+
+def variable_readings(measurements: Measurements, panel: Panel) -> dict[str, tuple[Floats, str | None]]:
+    """Each variable's value in each well, with the one state that stands for it if it is discrete."""
+    wells = summarise(measurements, panel)
+    levels, labels = _levels(wells, measurements), _state_labels(wells, measurements)
+    features = {name: _features(wells, column)[0] for column, name in enumerate(measurements.variables)}
+    return {name: (levels[:, own], labels[own] if labels else None) for name, own in features.items()}
+
+
+def _codes(wells: WellMeans) -> Ints:
+    """The state that each column of the means stands for."""
+    return np.arange(len(wells.variable)) - np.searchsorted(wells.variable, wells.variable)
+
+
+def _state_labels(wells: WellMeans, measurements: Measurements) -> list[str]:
+    if not (states := measurements.states):
+        return []
+    return [
+        str(states[j][k]) if states[j] else "" for j, k in zip(wells.variable, _codes(wells), strict=True)
+    ]
+
+
+def _levels(wells: WellMeans, measurements: Measurements) -> Floats:
+    return wells.means if measurements.states else _from_controls(wells, measurements)
 
 
 def _features(wells: WellMeans, column: int) -> Ints:

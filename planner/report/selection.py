@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from planner.records.input_nodes import input_edges
-from planner.records.network import Edge, Network
+from planner.records.network import Edge, Network, loop_arcs
 from planner.records.wording import count, listing
 
 LEAST_SUPPORT = 0.2
 MOST_EDGES = 500
 _FEW_UNDECIDED = 30
+_SIGNS = {1: "→", -1: "⊣", None: "–▷"}
+_LINKS = {"unoriented": "—", "confounded": "↔"}
 
 
 @dataclass(frozen=True)
@@ -67,15 +69,18 @@ def undecided_edges(network: Network) -> list[Edge]:
 
 
 def edge_name(edge: Edge) -> str:
-    return path_name([edge])
+    return _path_name([edge])
 
 
-def path_name(edges: Sequence[Edge]) -> str:
+def loop_title(loop: Sequence[str], network: Network) -> str:
+    return _path_name([network.edge(*arc) for arc in loop_arcs(loop)])
+
+
+def _path_name(edges: Sequence[Edge]) -> str:
     """Edges that follow one another, as in `Raf → Mek → Erk ⊣ Raf`."""
     words = [edges[0].source]
     for edge in edges:
-        marks = {"directed": "⊣" if edge.sign == -1 else "→", "unoriented": "—", "confounded": "↔"}
-        words += [marks[edge.kind], edge.target]
+        words += [_SIGNS[edge.sign] if edge.kind == "directed" else _LINKS[edge.kind], edge.target]
     return " ".join(words)
 
 

@@ -1,14 +1,16 @@
-"""The differences between blocks, the dose curves and the self-check, as rows of text."""
+"""The differences between blocks, the dose curves, the reagents and the self-check, as rows of text."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from planner.records.measurements import Measurements
 from planner.records.network import Difference, DoseCurve, Network
 from planner.records.panel import Panel
 from planner.records.self_check import ACCURACY_HEADINGS, UNEXPLAINED_HEADINGS, SelfCheck
 from planner.records.wording import count, listing
 from planner.report.selection import LEAST_SUPPORT
-from planner.report.summary import confidence_text, number_text, verdict_text
+from planner.report.wording import confidence_text, dose_text, number_text, verdict_text
 
 _MOST_UNEXPLAINED = 50
 
@@ -59,14 +61,30 @@ def dose_table(network: Network, panel: Panel) -> Table:
     rows = [
         [
             curve.compound,
-            _dose_text(curve.potency),
-            f"{_dose_text(curve.low)} to {_dose_text(curve.high)}",
+            dose_text(curve.potency),
+            f"{dose_text(curve.low)} to {dose_text(curve.high)}",
             _dose_remark(curve, panel),
         ]
         for curve in network.dose_curves
     ]
     caption = "Potency is the dose of half the compound's full effect, in the unit of the panel's doses."
     return Table(["compound", "potency", "90% interval", ""], rows, caption)
+
+
+def doses_of(compound: str, panel: Panel, reagents: Iterable[str]) -> list[float]:
+    shelf = ((name, panel.reagents[name]) for name in reagents)
+    return sorted(own.dose for name, own in shelf if own.dose and (own.compound or name) == compound)
+
+
+def reagents_table(measurements: Measurements, panel: Panel) -> Table:
+    """Those that the usable wells hold."""
+    wells = Counter(name for well in measurements.wells for name in well.condition)
+    rows = [
+        [name, ", ".join(own.targets) or "learned", own.effect, f"{wells[name]:,}"]
+        for name, own in panel.reagents.items()
+        if wells[name]
+    ]
+    return Table(["reagent", "target", "effect", "wells"], rows, "Targets and effects are the panel's.")
 
 
 def self_check_tables(check: SelfCheck) -> list[Table]:
@@ -112,14 +130,8 @@ def _in_block(difference: Difference, network: Network, block: str) -> str:
     return verdict_text(network.in_block(block).edge(difference.source, difference.target))
 
 
-def _dose_text(dose: float) -> str:
-    return f"{float(f'{dose:.2g}'):g}"
-
-
 def _dose_remark(curve: DoseCurve, panel: Panel) -> str:
-    doses = [
-        r.dose for name, r in panel.reagents.items() if r.dose and (r.compound or name) == curve.compound
-    ]
+    doses = doses_of(curve.compound, panel, panel.reagents)
     if not doses or min(doses) <= curve.potency <= max(doses):
         return ""
     return f"extrapolated: {'below' if curve.potency < min(doses) else 'above'} the panel's doses"

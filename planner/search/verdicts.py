@@ -18,10 +18,10 @@ from planner.search.routes import unexplained_responses
 from planner.search.score import Pair
 from planner.search.support import Support, through_unmeasured, weigh_support
 
-_LEAST_CONFIDENCE = 0.7
+LEAST_CONFIDENCE = 0.7
 _LEAST_DIRECTION = 0.8
-_FALSE_SHARE = 0.025
-_MOST_CONFIDENCE_IF_ABSENT = 0.2
+FALSE_SHARE = 0.025
+MOST_CONFIDENCE_IF_ABSENT = 0.2
 _Z_90 = 1.645
 
 
@@ -73,7 +73,7 @@ def verdicts(posterior: Posterior) -> list[Edge]:
         rows.append(
             Edge(names[a], names[b], "unoriented", "present", confidence, sign, could_be_confounded=doubted)
         )
-    for a, b in np.argwhere(support.hidden > _MOST_CONFIDENCE_IF_ABSENT).tolist():
+    for a, b in np.argwhere(support.hidden > MOST_CONFIDENCE_IF_ABSENT).tolist():
         status: Status = "present" if (a, b) in confounded else "unknown"
         rows.append(Edge(names[a], names[b], "confounded", status, _rounded(support.hidden[a, b])))
     return rows
@@ -112,7 +112,7 @@ def _slight(posterior: Posterior) -> Bools:
 
 def _ruled_out(posterior: Posterior, support: Support) -> Bools:
     """The edges that are slight where the model fits, and that no rival or response calls for."""
-    out = _slight(posterior) & (support.edge < _MOST_CONFIDENCE_IF_ABSENT)
+    out = _slight(posterior) & (support.edge < MOST_CONFIDENCE_IF_ABSENT)
     if diagnosis := posterior.diagnosis:
         out &= diagnosis.fitting & diagnosis.fitting[:, None] & ~support.replacing
         if not diagnosis.fits:
@@ -159,7 +159,7 @@ def _claims(support: Support) -> Claims:
         if kind is directed and pair[::-1] not in directed and link not in unoriented:
             choices.append((support.linked[link], link, unoriented))
         for chance, claim, claims in choices:
-            if chance >= _LEAST_CONFIDENCE and expected_false + 1 - chance <= _FALSE_SHARE * (made + 2):
+            if chance >= LEAST_CONFIDENCE and expected_false + 1 - chance <= FALSE_SHARE * (made + 2):
                 claims.add(claim)
                 expected_false, made = expected_false + 1 - chance, made + 1
                 break

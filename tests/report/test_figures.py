@@ -1,3 +1,4 @@
+from dataclasses import replace
 from io import BytesIO
 from itertools import combinations
 from xml.etree import ElementTree
@@ -10,7 +11,7 @@ from matplotlib.figure import Figure
 import planner
 from planner.records.network import Network
 from planner.simulation.world import build_world
-from tests.support.drawn_networks import AWKWARD_NAMES, pathway, ring, tangle
+from tests.support.drawn_networks import AWKWARD_NAMES, pathway, present, ring, tangle
 from tests.support.labs import measure
 
 
@@ -41,8 +42,16 @@ def test_the_key_lists_only_the_marks_in_use():
     def key(network):
         return {text.get_text() for text in drawn(planner.plot, network).texts} - set(network.variables)
 
-    assert key(ring("abc")) == {"activates", "on a loop", "feeds back"}
+    assert key(ring("abc")) == {"activates", "on a loop", "feeds back", "direction from the fit alone"}
     assert {"inhibits", "undecided", "direction undecided", "hidden common cause"} <= key(pathway())
+
+
+def test_only_an_edge_without_doubts_is_solid():
+    tested = replace(present("a", "b"), oriented_by=("anti-a",))
+    edges = tested, present("b", "c"), replace(tested, source="c", target="d", could_be_confounded=True)
+    ax = drawn(planner.plot, Network.from_edges("abcd", edges, "joint"))
+    styles = {patch.get_gid(): patch.get_linestyle() for patch in ax.patches}
+    assert styles["edge-0"] == "solid" and len({styles[f"edge-{number}"] for number in range(3)}) == 3
 
 
 def test_without_axes_a_new_figure_has_the_pictures_own_size():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from matplotlib.figure import Figure
 from typer.testing import CliRunner
@@ -5,6 +7,7 @@ from typer.testing import CliRunner
 import planner
 from planner.cli.app import app
 from planner.records.finding import Finding
+from planner.records.network import Loop
 from planner.report.page import write_learned_report
 from planner.simulation.world import build_world
 from tests.support.browser import chromium, visiting
@@ -20,7 +23,9 @@ def browser():
 
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory):
-    path, network = tmp_path_factory.mktemp("report") / "mapk.html", pathway()
+    confirmed = Loop(("Erk", "Raf", "Mek"), "present", 0.9, True, "The <b>response faded.")
+    path = tmp_path_factory.mktemp("report") / "mapk.html"
+    network = replace(pathway(), checked_loops=(confirmed,))
     world = build_world(network.to_networkx(), targets=["Mek", "Akt"])
     finding = Finding("failed-well", "Well <b>7</b> read only background.", set_aside=True)
     write_learned_report(network, measure(world, replicates=4), world.panel, [finding], path)
@@ -62,7 +67,12 @@ def test_offline_an_edge_shows_its_evidence_and_the_slider_hides_weak_ones(brows
 def test_loops_and_variables_can_be_chosen_and_the_picture_enlarged(browser, learned):
     with visiting(browser, learned) as visit:
         page = visit.page
-        page.click("[data-loop]")
+        before = page.locator("#loops").bounding_box()["y"] + page.evaluate("scrollY")
+        page.click("#loops .not-confirmed")
+        assert "Not confirmed by experiment" in page.inner_text("#evidence")
+        assert page.locator("#loops").bounding_box()["y"] + page.evaluate("scrollY") == before
+        page.click("#loops .confirmed")
+        assert "Confirmed by experiment. The <b>response faded." in page.inner_text("#evidence")
         titles = page.locator("#evidence h4")
         assert titles.all_inner_texts() == ["Raf → Mek → Erk ⊣ Raf", "Raf → Mek", "Mek → Erk", "Erk ⊣ Raf"]
         assert "Negative feedback" in page.inner_text("#evidence")
@@ -104,11 +114,14 @@ def test_awkward_names_are_text_all_over_a_campaigns_page(browser, awkward_campa
         for button in page.locator("[data-edge]").all():
             button.dispatch_event("click")
             assert page.inner_text("#evidence h4") == button.inner_text()
+        page.select_option("#source", label="</script><b>")
+        page.select_option("#target", label="<script>")
+        assert page.inner_text("#evidence h4").split()[::2] == ["</script><b>", "<script>"]
         assert page.inner_text("h1") == "a&b"
         assert "<img src=x>" in page.inner_text("#checks")
         assert "Run batch 2: 16 wells" in page.inner_text(".summary")
         assert "seed 0" in page.inner_text("#methods")
-        assert page.locator("script").count() == 2
+        assert page.locator("script").count() == 3
         assert not visit.trouble
 
 

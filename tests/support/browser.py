@@ -26,8 +26,8 @@ def chromium():
 
 
 @contextmanager
-def visiting(browser, path):
-    with browser.new_context(offline=True, viewport={"width": 1360, "height": 820}) as context:
+def visiting(browser, path, width=1360):
+    with browser.new_context(offline=True, viewport={"width": width, "height": 820}) as context:
         visit = Visit(context.new_page())
         page, note = visit.page, visit.trouble.append
         page.on("console", lambda message: message.type in ("error", "warning") and note(message.text))

@@ -13,6 +13,7 @@ from planner.models.continuous.interventions import MOST_BLOCKS
 from planner.records.wording import listing
 
 _NOTABLE_OVERCOUNT = 1.5
+_BEFORE_SCALES, _AFTER_SCALES = "Transform: ", ". Set `transform` in the panel to change it."
 
 
 def describe(fit: ContinuousFit, nodes: Sequence[str], finished: bool) -> list[str]:
@@ -23,10 +24,8 @@ def describe(fit: ContinuousFit, nodes: Sequence[str], finished: bool) -> list[s
         zip(model.data.variables, model.data.scales, strict=True), key=lambda item: item[0]
     ):
         by_scale[scale.name].append(name)
-    scales = "; ".join(f"{scale} for {listing(own)}" for scale, own in sorted(by_scale.items()))
     notes = [
-        f"Transform: {next(iter(by_scale)) if len(by_scale) == 1 else scales}. "
-        "Set `transform` in the panel to change it.",
+        _transform_note(by_scale),
         *model.data.notes,
     ]
     if (overcount := model.variation.overcount) > _NOTABLE_OVERCOUNT:
@@ -62,3 +61,16 @@ def describe(fit: ContinuousFit, nodes: Sequence[str], finished: bool) -> list[s
             for k in np.flatnonzero(dead)
         ]
     return notes
+
+
+def transform_in(notes: Sequence[str]) -> str:
+    """The scales that a network's notes name, such as `log`; empty if they name none."""
+    own = (note for note in notes if note.startswith(_BEFORE_SCALES))
+    return next(own, "").removeprefix(_BEFORE_SCALES).removesuffix(_AFTER_SCALES)
+
+
+def _transform_note(by_scale: dict[str, list[str]]) -> str:
+    *rarer, commonest = sorted(by_scale, key=lambda scale: (len(by_scale[scale]), scale))
+    parts = [f"{scale} for {listing(by_scale[scale], len(by_scale[scale]))}" for scale in rarer]
+    scales = "; ".join([*parts, f"{commonest} for the rest"]) if rarer else commonest
+    return _BEFORE_SCALES + scales + _AFTER_SCALES
