@@ -189,7 +189,7 @@ def _reason_to_stop(situation: Situation, menu: Menu, draft: Draft, shelf: Stock
 def _with_purposes(draft: Draft, menu: Menu, explainer: Explainer) -> tuple[Request, ...]:
     """By the real questions that each condition does most for; one already named counts for less."""
     questions, requests = menu.questions, []
-    stakes, rates = questions.stakes * questions.real, menu.weigh(Counter())[1] * questions.decay
+    stakes, rates = questions.stakes * questions.signed, menu.weigh(Counter())[1] * questions.decay
     for request in draft.requests():
         if request.condition == CONTROL or request.purpose:
             requests.append(replace(request, purpose=request.purpose or BASELINE))

@@ -10,7 +10,7 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.design.limits import Draft
-from planner.design.questions import Questions
+from planner.design.questions import SHOWN_PER_WELL, Questions
 from planner.progress import track
 from planner.records.condition import CONTROL, Condition, condition_order
 from planner.records.one_of import backgrounds
@@ -47,7 +47,7 @@ class Menu:
 
     def weigh(self, counts: Counter[Condition]) -> tuple[Floats, Floats]:
         """The nats that these wells give on each question, and [condition, question] those of one more."""
-        return self._discrimination.weigh(_effective(self._wells(counts), counts.total()))
+        return self._weigh(_effective(self._wells(counts), counts.total()))
 
     def stakes_after(self, counts: Counter[Condition]) -> Floats:
         return np.asarray(self.questions.stakes * np.exp(-self.weigh(counts)[0] * self.questions.decay))
@@ -60,7 +60,7 @@ class Menu:
             if not draft.wells_left:
                 return
             for growing in (True, False):
-                gained, rates = self._discrimination.weigh(_effective(self._wells(draft.counts), size))
+                gained, rates = self._weigh(_effective(self._wells(draft.counts), size))
                 exponent, rates = gained * decay, rates * decay
                 if growing:
                     worth = -np.expm1(-rates) @ self._scaled_stakes(exponent)
@@ -93,6 +93,15 @@ class Menu:
                 return
             before, wells[chosen] = wells[chosen], draft.counts[self.conditions[chosen]]
             exponent = exponent + (_effective(wells[chosen], size) - _effective(before, size)) * rates[chosen]
+
+    def _weigh(self, wells: Floats) -> tuple[Floats, Floats]:
+        gained, rates = self._discrimination.weigh(wells)
+        reagents = self.questions.posterior.panel.reagents
+        held = [{reagents[name].compound or name for name in condition} for condition in self.conditions]
+        shown = SHOWN_PER_WELL * np.array(
+            [[name in own for name in self.questions.compounds] for own in held]
+        )
+        return np.concatenate([gained, wells @ shown]), np.hstack([rates, shown])
 
     def _wells(self, counts: Counter[Condition]) -> Floats:
         return np.array([counts[condition] for condition in self.conditions], dtype=float)

@@ -18,7 +18,7 @@ from planner.records.panel import Panel
 from planner.records.wording import loop_name
 from planner.search.posterior import Posterior
 
-_SHARE_OF_BATCH = 0.3
+_SHARE_OF_BATCH = 0.25
 _USUAL_FADING = 0.6
 _AIMED_SCORE = 3.2
 _FIRST_TRY = 2.0
@@ -39,29 +39,28 @@ def schedule_checks(
     moving = posterior.responses.moving
     usable = [name for name in shelf.reagents if name in moving or name not in posterior.reagents_tried]
     trips = RoundTrips(network, posterior.measurements, posterior.panel, by_preference(shelf, usable, moving))
-    focus, most = focus_nodes(shelf), Allowance.of(situation).wells
-    wanted: Wanted = {}
-    notes = []
+    focus, most = focus_nodes(shelf), _SHARE_OF_BATCH * Allowance.of(situation).wells
+    run = Counter(well.condition for well in posterior.measurements.wells)
+    wanted, notes = Wanted(), []
     for loop in network.loops(MOST_LOOPS):
         if (not focus or focus.intersection(loop)) and not network.loop(*loop).confirmed:
-            own = _wanted(loop, trips.legs(loop), shelf, breakers, most)
-            if own:
-                notes.append(f"Some wells check the loop {loop_name(loop)}.")
+            own = _wanted(loop, trips.legs(loop), shelf, breakers, most, run)
+            notes += [f"Some wells check the loop {loop_name(loop)}."] * bool(own)
             for condition, (wells, purpose) in own.items():
                 before = wanted.get(condition, (0.0, purpose))
                 wanted[condition] = max(wells, before[0]), before[1]
-    keep, given = draft.wells_left * (1 - _SHARE_OF_BATCH), Counter[Condition]()
-    while short := [c for c, (wells, _) in wanted.items() if draft.counts[c] < wells and draft.can_add(c)]:
-        neediest = min(short, key=lambda c: (draft.counts[c] + 0.5) / math.sqrt(wanted[c][0]) / len(c or "c"))
-        if draft.wells_left <= keep:
+    before = draft.wells_left
+    while draft.wells_left > before * (1 - _SHARE_OF_BATCH):
+        short = [c for c, (wells, _) in wanted.items() if draft.counts[c] < round(wells) and draft.can_add(c)]
+        if not short:
             break
+        neediest = min(short, key=lambda c: (draft.counts[c] / wanted[c][0], -len(c), wanted[c][0]))
         draft.add(neediest, wanted[neediest][1])
-        given[neediest] += 1
-    return notes if given else []
+    return notes if draft.wells_left < before else []
 
 
 def _wanted(
-    loop: tuple[str, ...], legs: list[Leg], shelf: Panel, breakers: Collection[str], most: int
+    loop: tuple[str, ...], legs: list[Leg], shelf: Panel, breakers: Collection[str], most: float, run: Counter[Condition]
 ) -> Wanted:
     """Nothing where the shelf allows no check, or where all the wells that are left could not complete it."""
     pairs = {
@@ -99,8 +98,14 @@ def _wanted(
     if wells > most:
         if math.isfinite(leg.fading.error):
             return wanted
-        wells = _FIRST_TRY
+        wells = 1.0
     probed, cut, neither = both - {leg.cut}, both - {leg.probe}, both - {leg.probe, leg.cut}
+
+    def short_of(condition: Condition) -> float:
+        """Other wells serve as well, whatever else they hold; half of as many as the pair's will do."""
+        alike = sum(number for own, number in run.items() if own & both == condition)
+        return (run[both] + wells - alike) / 2
+
     opening = f"Checks the loop {name}"
     wanted[both] = (
         wells,
@@ -110,20 +115,20 @@ def _wanted(
         ),
     )
     wanted[cut] = (
-        wells / 2,
+        short_of(cut),
         (
             f"{opening}. Leaves {leg.probe} out of {condition_name(both)}: if {leg.witness} reads alike in both, "
             "the cut stopped the response."
         ),
     )
     wanted[probed] = (
-        max(wells / 2, wanted.get(probed, (0.0,))[0]),
+        max(short_of(probed), wanted.get(probed, (0.0,))[0]),
         (
             f"{opening}. Leaves {leg.cut} out of {condition_name(both)}: with the loop intact, {leg.witness} should "
             f"differ from {condition_name(neither)}; if it does not, the loop is in doubt."
         ),
     )
-    wanted[neither] = wells / 2, background_purpose(neither) if neither else BASELINE
+    wanted[neither] = short_of(neither), background_purpose(neither) if neither else BASELINE
     return {condition: own for condition, own in wanted.items() if shelf.allows(condition)}
 
 

@@ -16,7 +16,9 @@ from planner.records.one_of import backgrounds, choices
 from planner.records.panel import Assay, Panel
 
 _CONTROL_SHARE = 0.08
-_WELLS_FOR_TWO_CONTROLS = 8
+_WELLS_PER_CONTROL = 3
+_BULK_CONTROLS = 4
+"""Bulk readings show their noise only in replicates, and it takes this many to judge a response by."""
 _MOST_OF_BUDGET = 0.4
 """The first batch may grow to this share, since every well of it is chosen blind."""
 _MOST_FOR_REPEATS = 0.6
@@ -70,7 +72,8 @@ def first_draft(
 def _controls(panel: Panel, wells: int) -> int:
     if not panel.design.controls_per_batch:
         return 0
-    return max(math.ceil(_CONTROL_SHARE * wells), 2 if wells >= _WELLS_FOR_TWO_CONTROLS else 0)
+    replicates = _BULK_CONTROLS if panel.assay and panel.assay.cells_per_well == 1 else 2
+    return max(math.ceil(_CONTROL_SHARE * wells), min(replicates, wells // _WELLS_PER_CONTROL))
 
 
 def _singles(panel: Panel) -> list[dict[Condition, str]]:

@@ -18,7 +18,7 @@ from planner.records.panel import Panel
 from planner.records.wording import loop_name
 
 _PLAUSIBLE = 0.3
-_SHARE_OF_BATCH = 0.2
+_SHARE_OF_BATCH = 0.15
 _BREAKS = "Breaks"
 
 

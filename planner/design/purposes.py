@@ -58,8 +58,7 @@ class Explainer:
 
     def purpose(self, condition: Condition, questions: Sequence[Question]) -> str:
         """By the first of `questions` that a reagent of the well bears on, then by its other reagents."""
-        bearing = [(question, self.lever(condition, question)) for question in questions]
-        bearing = [(question, lever) for question, lever in bearing if lever]
+        bearing = [(question, lever) for question in questions if (lever := self.lever(condition, question))]
         if not bearing:
             return combination_purpose(condition, self._panel)
         (question, lever), *others = sorted(bearing, key=lambda own: self._distance(own[1], own[0]) > 1)

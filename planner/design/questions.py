@@ -1,13 +1,16 @@
 """What is still open about a network.
 
-Two kinds of question are open: whether a rival structure is the true one, and whether an edge that the best
-structure lacks is there after all. Each has a stake, the errors to expect from it now. Wells bring
+Three kinds of question are open: whether a rival structure is the true one, whether an edge that the best
+structure lacks is there after all, and what else a compound does.
+Each has a stake, the errors to expect from it now. Wells bring
 information, the expected log-likelihood ratio, and the stake decays exponentially with it: quickly for a
 toss-up, slowly where the data already lean one way.
 """
 
 from __future__ import annotations
 
+import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -29,6 +32,11 @@ _WIDEST_MARGIN = 9.0
 _CAUTION = 1.4
 """Margins come from fitted parameters and a finite search, so plans trust them less than verdicts do."""
 _HEDGE_STAKE = 0.3
+_BARELY_SHORT = 0.1
+_EDGES_PER_NODE = 1.4
+SHOWN_PER_WELL = 0.6
+"""A well of a reagent shows nearly half of its target's edges that the wells before it did not."""
+_LITTLE_EXPLORED = 0.1
 _RULING_OUT_STAKE = 0.01
 _OUT_OF_FOCUS = 0.002
 _TYPICAL_EFFECT = 1.5
@@ -64,15 +72,17 @@ class Question:
 
 
 class Questions:
-    """Rivals come first, then missing edges. One nat takes `decay` off the logarithm of a stake.
+    """Rivals come first, then missing edges, then the `compounds`. One nat takes `decay` off a stake's log.
 
-    A question is `signed` if the data show some sign of a link, and `real` if so or if its source was never probed.
+    A question is `signed` if the data show some sign of its link. Those are `real`, and so is what a compound
+    does while it has had few wells.
     """
 
     def __init__(self, network: Network, posterior: Posterior) -> None:
         self.posterior, names = posterior, posterior.nodes
         self._focus = focus_weights(posterior.panel, names)
-        weighed = [(self._stake(rival), rival) for rival in posterior.rivals if self._is_question(rival)]
+        rivals = list(filter(self._is_question, posterior.rivals))
+        weighed = list(zip(self._stakes(rivals, network), rivals, strict=True))
         weighed.sort(key=lambda item: -item[0])
         most = min(_RIVALS_PER_VARIABLE * len(names), _MOST_RIVALS)
         weighed = [item for item in weighed[:most] if item[0] > 0]
@@ -85,6 +95,8 @@ class Questions:
             lacking[a, b] = lacking[b, a] = False
         floor, (size, error, _) = posterior.panel.effect_floor, posterior.effects
         size, error, odds = np.abs(size), np.maximum(error, 1e-6), logit(confidence.clip(1e-9, 0.5))
+        # A verdict may be held back by a rule, which does not make the edge unlikely.
+        odds = np.maximum(odds, np.minimum(posterior.edge_gains, 0))
         unseen = self._focus * (expit(odds) * ndtr((size - floor) / error) + _RULING_OUT_STAKE / len(names))
         pairs = np.argwhere(lacking & np.isfinite(size + error))
         sources, targets = pairs[np.argsort(-unseen[*pairs.T], kind="stable")].T
@@ -93,13 +105,17 @@ class Questions:
         squares = np.maximum(size**2 + error**2, (_TYPICAL_EFFECT * floor) ** 2)[missing]
         margins = np.array([rival.margin for rival in self.rivals])
         self.doubts = Doubts([rival.structure for rival in self.rivals], margins, *missing, squares)
-        self.stakes: Floats = np.concatenate([[stake for stake, _ in weighed], unseen[missing]])
+        unexplored = self._unexplored(lacking)
+        self.compounds, ones = list(unexplored), np.ones(len(unexplored))
+        self.stakes: Floats = np.concatenate(
+            [[stake for stake, _ in weighed], unseen[missing], [*unexplored.values()]]
+        )
         leanings = [abs(self._margin(rival)) for rival in self.rivals], np.minimum(-odds[missing], 6.0)
-        self.decay: Floats = 1 / (2.2 + 0.8 * np.concatenate(leanings))
-        probed = posterior.panel.targets(posterior.reagents_tried, "activity", "abundance")
-        always = np.ones(len(self.rivals), dtype=bool)
-        self.signed: Bools = np.concatenate([always, (size > _SIGN_OF_A_LINK * error)[missing]])
-        self.real: Bools = self.signed | np.concatenate([always, ~np.isin(names, sorted(probed))[missing[0]]])
+        self.decay: Floats = np.concatenate([1 / (2.2 + 0.8 * np.concatenate(leanings)), ones])
+        signs = np.ones(len(self.rivals)), (size > _SIGN_OF_A_LINK * error)[missing], 0 * ones
+        self.signed: Bools = np.concatenate(signs) > 0
+        self.real: Bools = self.signed.copy()
+        self.real[len(self.real) - len(ones) :] = self.stakes[len(self.real) - len(ones) :] > _LITTLE_EXPLORED
 
     def describe(self, number: int) -> Question:
         names, best = self.posterior.nodes, self.posterior.best.structure
@@ -142,11 +158,44 @@ class Questions:
         surcharge = next_hidden_surcharge(self.posterior.best.structure)
         return rival.margin - surcharge * self._is_hedge(rival.move)
 
-    def _stake(self, rival: Rival) -> float:
-        at_stake = {*rival.move.pairs, *(unordered(*pair) for pair in self._differing(rival))}
-        pairs = sum(self._focus[pair] for pair in sorted(at_stake))
-        weight = _HEDGE_STAKE if self._is_hedge(rival.move) else 1.0
-        return float(weight * pairs * expit(-abs(self._margin(rival)) / _CAUTION))
+    def _stakes(self, rivals: list[Rival], network: Network) -> list[float]:
+        """The rivals that differ in a pair share its one error, which is certain while its edge is unclaimed."""
+        names, held = self.posterior.nodes, self.posterior.best.structure.edges()
+        unclaimed = {unordered(a, b) for a, b in held if network.edge(names[a], names[b]).status != "present"}
+        weights = [math.exp(-abs(self._margin(rival)) / _CAUTION) for rival in rivals]
+        pairs = [
+            sorted({*rival.move.pairs, *(unordered(*pair) for pair in self._differing(rival))})
+            for rival in rivals
+        ]
+        against = defaultdict[Pair, float](float)
+        for weight, own in zip(weights, pairs, strict=True):
+            for pair in own:
+                against[pair] += weight
+        return [
+            weight
+            * (_HEDGE_STAKE if self._is_hedge(rival.move) else 1.0)
+            * sum(
+                self._focus[pair] / (against[pair] + (_BARELY_SHORT if pair in unclaimed else 1))
+                for pair in own
+            )
+            for rival, weight, own in zip(rivals, weights, pairs, strict=True)
+        ]
+
+    def _unexplored(self, lacking: Bools) -> dict[str, float]:
+        """For each compound, the edges that its wells so far would not have shown, whatever the fit believes."""
+        panel, names = self.posterior.panel, self.posterior.nodes
+        open_shares = dict(zip(names, (lacking * self._focus).mean(axis=1), strict=True))
+        typical = float(np.mean(list(open_shares.values())))
+        compounds = {name: reagent.compound or name for name, reagent in sorted(panel.reagents.items())}
+        wells = Counter(
+            compounds[name] for well in self.posterior.measurements.wells for name in well.condition
+        )
+        return {
+            compound: _EDGES_PER_NODE
+            * max((open_shares.get(node, 0.0) for node in panel.reagents[name].targets), default=typical)
+            * math.exp(-SHOWN_PER_WELL * wells[compound])
+            for name, compound in compounds.items()
+        }
 
 
 def focus_weights(panel: Panel, nodes: Sequence[str]) -> Floats:

@@ -66,7 +66,7 @@ class Ceiling(Adaptive):
                     margins[Move(tuple(sorted([(a, b), (b, a)])))] = 0.0
         rivals = [Rival(move.applied(true), move, margin) for move, margin in margins.items()]
         told = replace(posterior, best=_fitted(posterior.best, true, rivals), rivals=rivals)
-        return _EveryRival(Network.from_edges(names, (), network.method, rest="absent"), told)
+        return _EveryRival(Network.from_edges(names, network.select(), network.method, rest="absent"), told)
 
     def _edges(self, nodes: tuple[str, ...]) -> list[Arc]:
         if self.truth is None:

@@ -12,9 +12,10 @@ from planner.arrays import Floats, Ints
 from planner.models.continuous.derivatives import Derivatives, Singles
 from planner.models.continuous.information import Rows, covariance_rows, mean_rows
 from planner.models.continuous.likelihood import Layer, Spread
+from planner.models.continuous.parameters import Values
 from planner.models.continuous.point import Point
 from planner.models.continuous.screening import Leverage, input_moments
-from planner.models.continuous.structural import steady_state
+from planner.models.continuous.structural import Tangent, steady_state
 from planner.records.condition import Condition
 
 _PROBES_EACH = 4
@@ -27,6 +28,7 @@ class Prospect:
         self.point, model = point, point.model
         exposure = model.shelf.exposure(conditions, [block] * len(conditions))
         self.tangent = steady_state(point.tangent.values, model.shelf, exposure)
+        self.tangent.values = _with_possible_noise(self.tangent)
         alike = model.data.in_block(block)
         ones, cells = np.ones(len(conditions)), model.cells_per_well
         seen = np.ones((len(conditions), len(model.data.variables)), dtype=bool)
@@ -123,6 +125,13 @@ def squared_gaps(rows: Singles, steps: Singles) -> Floats:
     """[condition, step], from [condition, row, parameter] and [parameter, step]."""
     gaps = (rows.reshape(-1, rows.shape[2]) @ steps).reshape(*rows.shape[:2], steps.shape[1])
     return np.asarray(np.einsum("crs,crs->cs", gaps, gaps), dtype=float)
+
+
+def _with_possible_noise(tangent: Tangent) -> Values:
+    """Hidden causes may be fitted to correlations that only the noise of the fitted wells made possible."""
+    hidden = tangent.values.hidden
+    excess = -np.linalg.eigvalsh(hidden)[0] * max(1.0, np.abs(tangent.hearing).max()) ** 2
+    return tangent.values._replace(hidden=hidden / excess) if excess > 1 else tangent.values
 
 
 def _balanced(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
