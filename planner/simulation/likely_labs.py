@@ -9,7 +9,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 
-from planner.errors import InputError
+from planner.errors import InputError, suggest
 from planner.oracles.instruments.instrument import INSTRUMENTS, instrument_for
 from planner.oracles.networks import SbmlModel
 from planner.records.network import Network
@@ -52,6 +52,8 @@ class LikelyLabs:
                 f"A kinetic model is its own simulator. Choose only its instrument: {', '.join(INSTRUMENTS)}."
             )
         if isinstance(network, Network):
+            for name in (name for name in panel.nodes if name not in network.nodes):
+                raise InputError(f"The fitted network has no node {name!r}. {suggest(name, network.nodes)}")
             if not network.select() and not network.select("unoriented"):
                 raise InputError(
                     "The network has no edge yet. Add more results, or forecast from the panel alone."

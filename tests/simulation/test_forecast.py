@@ -53,6 +53,7 @@ def test_a_continuous_panel_meets_enzymes_and_its_instrument(cells, instrument):
         ({"assay": {"max_reagents_per_well": 2}}, {}, "cells_per_well"),
         ({}, {"simulator": "discrete"}, "no continuous readout"),
         ({}, {"networks": 1}, "at least 2"),
+        ({}, {"network": Network.from_edges("wxyz", [], "joint")}, "has no node 'a'"),
         ({}, {"goal": 80}, "share of the edges"),
         ({}, {"network": "model.xml", "simulator": "linear"}, "its own simulator"),
     ],

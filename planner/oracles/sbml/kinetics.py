@@ -151,6 +151,8 @@ class Kinetics:
                 sides.append(np.array(rates())[0, rows])
             model[name] = amount
             jacobian[: self.changing, column] = np.diff(sides, axis=0) * size / np.diff(ends)
+        if not np.isfinite(jacobian).all():
+            raise self._unsettled("its rates have no finite slope where it ends")
         return jacobian
 
     def _unsettled(self, why: str) -> UnsettledError:
