@@ -91,7 +91,7 @@ def plan(folder: Folder, json: console.Json = False) -> None:
         )
         return
     if batch and wells:
-        show_batch(batch, campaign.panel)
+        show_batch(batch, campaign)
         files = listing(sorted(file.name for file in wells.parent.iterdir()), 12)
         console.say(f"\nFiles in {wells.parent}: {files}.")
     else:
@@ -149,10 +149,10 @@ def graph(folder: Folder, out: Out, all: All = False, block: Block = None) -> No
     console.next_step(what_next(campaign))
 
 
-def show_batch(batch: Batch, panel: Panel) -> None:
+def show_batch(batch: Batch, campaign: Campaign) -> None:
     wells = Counter(well.condition for well in batch.wells)
     purposes = {well.condition: well.purpose for well in batch.wells}
-    cost = sum(panel.cost(well.condition) for well in batch.wells)
+    cost = batch.outlay(campaign.panel, campaign.batches)
     rows = [(condition_name(c), wells[c], purposes[c]) for c in sorted(wells, key=condition_order)]
     title = f"Batch {batch.number}: {count(len(batch), 'well')}, cost {cost:,g}"
     console.table(title, ["reagents", "wells", "purpose"], rows)

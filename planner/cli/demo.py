@@ -39,7 +39,7 @@ def demo(
         f"feedback loops.\nThe planner has {', '.join(world.panel.reagents)} and 80 wells of 50 cells."
     )
     for batch in play(campaign, world.lab):
-        show_batch(batch, world.panel)
+        show_batch(batch, campaign)
     console.say(f"\nStopped. {campaign.stop_reason}")
     _show_against_truth(campaign.network(), world.truth)
     write_report(campaign, folder / "report.html")

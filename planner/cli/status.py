@@ -11,7 +11,7 @@ from planner.cli.networks import show_differences, show_dose_curves, show_findin
 from planner.cli.self_check import show_self_check
 from planner.formats.network_json import blocks_and_compounds
 from planner.records.condition import condition_name
-from planner.records.wording import count, listing
+from planner.records.wording import listing
 
 if TYPE_CHECKING:
     from planner.campaign.campaign import Campaign
@@ -76,7 +76,7 @@ def _spending(campaign: Campaign) -> dict[str, Any]:
         "wells_measured": len(campaign.arrivals()),
         "wells_awaited": awaited,
         "wells_failed": sum(len(campaign.missing(batch)) for batch in batches) - awaited,
-        "cost": sum(panel.cost(well.condition) for batch in batches for well in batch.wells),
+        "cost": panel.outlay([well.condition for batch in batches for well in batch.wells]),
         "stop_reason": campaign.stop_reason,
     }
 
@@ -86,15 +86,11 @@ def _show_advice(advice: Advice) -> None:
         console.say(f"Breakers: {listing(advice.breakers, 12)}, with {listing(advice.reagents, 12)}.")
     for loop in advice.unbreakable:
         console.say(f"No reagent breaks the loop of {listing(loop, 12)}.")
-    if rows := [(question.question, _experiment(question)) for question in advice.questions]:
+    if rows := [(question.question, question.experiment) for question in advice.questions]:
         console.table("Open questions", ["question", "cheapest experiment"], rows, _MOST_QUESTIONS)
+    for purchase in advice.purchases:
+        console.say(f"Worth getting: {purchase.reason}")
 
 
 def _condition(question: OpenQuestion) -> str | None:
     return None if question.condition is None else condition_name(question.condition)
-
-
-def _experiment(question: OpenQuestion) -> str:
-    if condition := _condition(question):
-        return f"{count(question.wells, 'well')} of {condition}, cost {question.cost:,g}"
-    return "none within the budget" + (f": buy a reagent for {question.buy}" if question.buy else "")

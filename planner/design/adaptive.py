@@ -5,15 +5,17 @@ from __future__ import annotations
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
+import networkx as nx
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from planner.design.advice import idle_reagents
 from planner.design.allocation import Menu
 from planner.design.confirming import schedule_checks
-from planner.design.first_batch import first_draft
-from planner.design.fixed import single_probes
+from planner.design.first_batch import first_draft, narrowed
+from planner.design.fixed import fill_with_combinations, single_probes
 from planner.design.limits import BASELINE, Allowance, Draft, smallest_batch
 from planner.design.loops import loop_survives, plan_loops, plausible_graph, schedule_loops
 from planner.design.purchases import Stakes, Stock, stakes_of, stock, suspected_stakes
@@ -45,6 +47,7 @@ class Adaptive:
 
     use_breakers: bool = True
     method: str = "joint"
+    _shows_singles: ClassVar[bool] = True
 
     def propose(self, situation: Situation) -> Proposal | Stop:
         network = situation.network if situation.measurements.wells else None
@@ -74,7 +77,12 @@ class Adaptive:
 
     def _probe(self, situation: Situation) -> Proposal:
         shelf = self._stock(situation, self._first_reagents(situation.panel), None)
-        draft, notes = first_draft(situation, shelf.panel, *_even_share(situation, shelf), self.use_breakers)
+        draft, notes = first_draft(
+            situation, shelf.panel, *_even_share(situation, shelf), self._shows_singles
+        )
+        if self.use_breakers and (suspected := shelf.panel.suspected_edges):
+            notes += schedule_loops(draft, plan_loops(nx.DiGraph(suspected), shelf.panel, draft.owned), ())
+        fill_with_combinations(draft, situation, narrowed(shelf.panel))
         return Proposal(draft.requests(), (*_purchase_notes(situation, draft, shelf), *notes))
 
     def _follow_up(self, situation: Situation, network: Network, posterior: Posterior) -> Proposal | Stop:

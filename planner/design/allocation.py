@@ -10,7 +10,7 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.design.limits import Draft
-from planner.design.questions import SHOWN_PER_WELL, Questions
+from planner.design.questions import Questions
 from planner.progress import track
 from planner.records.condition import CONTROL, Condition, condition_order
 from planner.records.one_of import backgrounds
@@ -98,9 +98,7 @@ class Menu:
         gained, rates = self._discrimination.weigh(wells)
         reagents = self.questions.posterior.panel.reagents
         held = [{reagents[name].compound or name for name in condition} for condition in self.conditions]
-        shown = SHOWN_PER_WELL * np.array(
-            [[name in own for name in self.questions.compounds] for own in held]
-        )
+        shown = 1.0 * np.array([[name in own for name in self.questions.compounds] for own in held])
         return np.concatenate([gained, wells @ shown]), np.hstack([rates, shown])
 
     def _wells(self, counts: Counter[Condition]) -> Floats:

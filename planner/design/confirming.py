@@ -47,8 +47,8 @@ def schedule_checks(
             own = _wanted(loop, trips.legs(loop), shelf, breakers, most, run)
             notes += [f"Some wells check the loop {loop_name(loop)}."] * bool(own)
             for condition, (wells, purpose) in own.items():
-                before = wanted.get(condition, (0.0, purpose))
-                wanted[condition] = max(wells, before[0]), before[1]
+                others, first_purpose = wanted.get(condition, (0.0, purpose))
+                wanted[condition] = max(wells, others), first_purpose
     before = draft.wells_left
     while draft.wells_left > before * (1 - _SHARE_OF_BATCH):
         short = [c for c, (wells, _) in wanted.items() if draft.counts[c] < round(wells) and draft.can_add(c)]
@@ -60,7 +60,12 @@ def schedule_checks(
 
 
 def _wanted(
-    loop: tuple[str, ...], legs: list[Leg], shelf: Panel, breakers: Collection[str], most: float, run: Counter[Condition]
+    loop: tuple[str, ...],
+    legs: list[Leg],
+    shelf: Panel,
+    breakers: Collection[str],
+    most: float,
+    run: Counter[Condition],
 ) -> Wanted:
     """Nothing where the shelf allows no check, or where all the wells that are left could not complete it."""
     pairs = {

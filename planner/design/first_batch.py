@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import math
 
-import networkx as nx
-
-from planner.design.fixed import fill_with_combinations, single_probes
+from planner.design.fixed import single_probes
 from planner.design.limits import BASELINE, Allowance, Draft, least_wells, smallest_batch
-from planner.design.loops import plan_loops, schedule_loops
 from planner.design.questions import focus_nodes
 from planner.design.strategy import Situation
 from planner.records.condition import CONTROL, Condition
-from planner.records.one_of import backgrounds, choices
+from planner.records.one_of import choices
 from planner.records.panel import Assay, Panel
 
 _CONTROL_SHARE = 0.08
@@ -25,27 +22,18 @@ _MOST_FOR_REPEATS = 0.6
 
 
 def first_draft(
-    situation: Situation, shelf: Panel, wells: int, money: float, use_breakers: bool
+    situation: Situation, shelf: Panel, wells: int, money: float, show_singles: bool
 ) -> tuple[Draft, list[str]]:
-    """`wells` and `money` are this batch's even shares, and `shelf` has the reagents to use."""
-    left, least, focus = Allowance.of(situation), least_wells(shelf), focus_nodes(shelf)
+    """With room left for combinations. `wells` and `money` are even shares, and `shelf` has the reagents."""
+    left, least = Allowance.of(situation), least_wells(shelf)
     most = min(left.batch_wells, max(wells, round(_MOST_OF_BUDGET * left.wells)))
     standing = max(smallest_batch(situation) - least, _controls(shelf, wells))
-    singles = next(
-        (own for own in _singles(shelf) if standing + least * len(own) <= (wells if focus else most)), {}
-    )
-    aimed = [name for name, reagent in shelf.reagents.items() if focus.intersection(reagent.targets)]
-    on_focus = shelf.with_reagents(dict.fromkeys([*aimed, *sorted(CONTROL.union(*choices(shelf)))]))
-    if aimed and not any(isinstance(item, str) for item in shelf.design.focus):
-        shelf = on_focus
-    shown = singles or (
-        single_probes(on_focus)
-        if aimed
-        else {b: p for b, p in single_probes(shelf).items() if b in backgrounds(shelf)}
-    )
-    room = max(1, (shelf.assay or Assay()).max_reagents_per_well - len(shelf.design.one_of))
-    unshown = len(set(shelf.reagents).difference(*shown))
-    size = min(most, max(wells, standing + least * (len(shown) + math.ceil(unshown / room))))
+    room = ((wells if shelf.design.focus else most) - standing) * show_singles
+    singles = next((own for own in _singles(shelf) if least * len(own) <= room), {})
+    shown = singles or single_probes(_on_focus(shelf))
+    per_well = max(1, (shelf.assay or Assay()).max_reagents_per_well - len(shelf.design.one_of))
+    unshown = len(set(narrowed(shelf).reagents).difference(*shown))
+    size = min(most, max(wells, standing + least * (len(shown) + math.ceil(unshown / per_well))))
     draft = Draft(situation, size, money * size / wells)
     while draft.counts[CONTROL] < _controls(shelf, size) and draft.add(CONTROL, BASELINE):
         pass
@@ -61,12 +49,24 @@ def first_draft(
         if singles and all(map(draft.counts.__contains__, singles))
         else "The budget is too small to show each reagent on its own, so they share wells."
     ]
-    if use_breakers and shelf.suspected_edges:
-        notes += schedule_loops(
-            draft, plan_loops(nx.DiGraph(shelf.suspected_edges), shelf, draft.owned), set()
-        )
-    fill_with_combinations(draft, situation, shelf)
     return draft, notes
+
+
+def narrowed(shelf: Panel) -> Panel:
+    """With a focus on edges alone, only the reagents at their ends are needed to begin with."""
+    on_edges = not any(isinstance(item, str) for item in shelf.design.focus)
+    aimed = _on_focus(shelf)
+    return aimed if on_edges and set(aimed.reagents).difference(*choices(shelf)) else shelf
+
+
+def _on_focus(shelf: Panel) -> Panel:
+    """The reagents on the focus, with those that every well needs."""
+    focus, listed = focus_nodes(shelf), CONTROL.union(*choices(shelf))
+    return shelf.with_reagents(
+        name
+        for name, reagent in shelf.reagents.items()
+        if name in listed or focus.intersection(reagent.targets)
+    )
 
 
 def _controls(panel: Panel, wells: int) -> int:

@@ -33,10 +33,10 @@ _CAUTION = 1.4
 """Margins come from fitted parameters and a finite search, so plans trust them less than verdicts do."""
 _HEDGE_STAKE = 0.3
 _BARELY_SHORT = 0.1
-_EDGES_PER_NODE = 1.4
-SHOWN_PER_WELL = 0.6
-"""A well of a reagent shows nearly half of its target's edges that the wells before it did not."""
-_LITTLE_EXPLORED = 0.1
+_EDGES_PER_NODE = 1.2
+_DWINDLING = 1.7
+"""A node's edges that n wells of its reagent have not shown fall as this power of n + 1: some are weak."""
+_FEW_WELLS = 3
 _RULING_OUT_STAKE = 0.01
 _OUT_OF_FOCUS = 0.002
 _TYPICAL_EFFECT = 1.5
@@ -105,17 +105,15 @@ class Questions:
         squares = np.maximum(size**2 + error**2, (_TYPICAL_EFFECT * floor) ** 2)[missing]
         margins = np.array([rival.margin for rival in self.rivals])
         self.doubts = Doubts([rival.structure for rival in self.rivals], margins, *missing, squares)
-        unexplored = self._unexplored(lacking)
-        self.compounds, ones = list(unexplored), np.ones(len(unexplored))
-        self.stakes: Floats = np.concatenate(
-            [[stake for stake, _ in weighed], unseen[missing], [*unexplored.values()]]
-        )
+        self.compounds, unexplored, wells = self._unexplored(lacking)
+        self.stakes: Floats = np.concatenate([[stake for stake, _ in weighed], unseen[missing], unexplored])
         leanings = [abs(self._margin(rival)) for rival in self.rivals], np.minimum(-odds[missing], 6.0)
-        self.decay: Floats = np.concatenate([1 / (2.2 + 0.8 * np.concatenate(leanings)), ones])
-        signs = np.ones(len(self.rivals)), (size > _SIGN_OF_A_LINK * error)[missing], 0 * ones
-        self.signed: Bools = np.concatenate(signs) > 0
-        self.real: Bools = self.signed.copy()
-        self.real[len(self.real) - len(ones) :] = self.stakes[len(self.real) - len(ones) :] > _LITTLE_EXPLORED
+        self.decay: Floats = np.concatenate(
+            [1 / (2.2 + 0.8 * np.concatenate(leanings)), _DWINDLING / (wells + 2)]
+        )
+        signs = np.ones(len(self.rivals), dtype=bool), (size > _SIGN_OF_A_LINK * error)[missing]
+        self.signed: Bools = np.concatenate([*signs, np.zeros(len(wells), dtype=bool)])
+        self.real: Bools = np.concatenate([*signs, wells < _FEW_WELLS])
 
     def describe(self, number: int) -> Question:
         names, best = self.posterior.nodes, self.posterior.best.structure
@@ -181,21 +179,18 @@ class Questions:
             for rival, weight, own in zip(rivals, weights, pairs, strict=True)
         ]
 
-    def _unexplored(self, lacking: Bools) -> dict[str, float]:
-        """For each compound, the edges that its wells so far would not have shown, whatever the fit believes."""
-        panel, names = self.posterior.panel, self.posterior.nodes
-        open_shares = dict(zip(names, (lacking * self._focus).mean(axis=1), strict=True))
+    def _unexplored(self, lacking: Bools) -> tuple[list[str], Floats, Floats]:
+        """The compounds; the edges that each has yet to show, whatever the fit believes; and its wells."""
+        panel, measured = self.posterior.panel, self.posterior.measurements.wells
+        open_shares = dict(zip(self.posterior.nodes, (lacking * self._focus).mean(axis=1), strict=True))
         typical = float(np.mean(list(open_shares.values())))
-        compounds = {name: reagent.compound or name for name, reagent in sorted(panel.reagents.items())}
-        wells = Counter(
-            compounds[name] for well in self.posterior.measurements.wells for name in well.condition
-        )
-        return {
-            compound: _EDGES_PER_NODE
-            * max((open_shares.get(node, 0.0) for node in panel.reagents[name].targets), default=typical)
-            * math.exp(-SHOWN_PER_WELL * wells[compound])
-            for name, compound in compounds.items()
+        shares = {
+            reagent.compound or name: max((open_shares.get(t, 0.0) for t in reagent.targets), default=typical)
+            for name, reagent in sorted(panel.reagents.items())
         }
+        uses = Counter(panel.reagents[name].compound or name for well in measured for name in well.condition)
+        wells = np.array([uses[compound] for compound in shares], dtype=float)
+        return list(shares), _EDGES_PER_NODE * np.array([*shares.values()]) / (wells + 1) ** _DWINDLING, wells
 
 
 def focus_weights(panel: Panel, nodes: Sequence[str]) -> Floats:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from planner.records.condition import Condition, condition_name
+from planner.records.condition import CONTROL, Condition, condition_name
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from planner.records.panel import Panel
 
 _PLANNED_ID = re.compile(r"(?<![^\W_])b\d+[_-]\d\w\w", re.IGNORECASE)
 
@@ -48,6 +51,13 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.wells)
+
+    def outlay(self, panel: Panel, batches: Iterable[Batch]) -> float:
+        """Its cost, with the prices of the reagents that no batch before it in `batches` holds."""
+        return panel.outlay([well.condition for well in self.wells], self.owned_before(batches))
+
+    def owned_before(self, batches: Iterable[Batch]) -> Condition:
+        return CONTROL.union(*(w.condition for b in batches if b.number < self.number for w in b.wells))
 
     def to_frame(self) -> pd.DataFrame:
         """The table of wells.csv."""

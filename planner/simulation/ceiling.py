@@ -7,6 +7,7 @@ the same learner, which is told nothing.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Ceiling(Adaptive):
 
     use_breakers: bool = False
     truth: Truth | None = None
+    _shows_singles: ClassVar[bool] = False
 
     def _first_reagents(self, panel: Panel) -> list[str]:
         place, focus = {name: j for j, name in enumerate(panel.nodes)}, focus_weights(panel, panel.nodes)

@@ -1,7 +1,7 @@
 """A whole campaign against an oracle, through the same calls that a user makes."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib import import_module
 
 from threadpoolctl import threadpool_limits
@@ -12,6 +12,7 @@ from planner.learners.methods import Learner
 from planner.oracles.oracle import Oracle
 from planner.progress import listening
 from planner.records.batch import Batch
+from planner.simulation.ceiling import Ceiling
 from planner.simulation.scoring import Score, score
 from planner.simulation.world import World
 
@@ -31,7 +32,7 @@ class Trial:
             "wells": len(wells),
             "batches": len(self.campaign.batches),
             "conditions": len({well.condition for well in wells}),
-            "cost": sum(self.campaign.panel.cost(well.condition) for well in wells),
+            "cost": self.campaign.panel.outlay([well.condition for well in wells]),
         }
 
 
@@ -68,6 +69,8 @@ def run_trial(
     >>> run_trial(build_world(size=3, wells=12), "random").summary()["wells"]
     12
     """
+    if isinstance(strategy, Ceiling):
+        strategy = replace(strategy, truth=world.truth)
     import_module("scipy.linalg")  # the limit only reaches libraries that are already loaded
     with threadpool_limits(1), listening(None):
         campaign = Campaign(world.panel, strategy=strategy, seed=seed, learner=learner)

@@ -46,6 +46,9 @@ class JointDiscrimination:
         self._sizes = [
             None if change & fit.held else _added_sizes(expansion, change) for change in rivals
         ] + list(np.sqrt(doubts.squares[: self._joint, None]))
+        first, self._values = model.layout.size, np.zeros(len(self._links))
+        variances = np.diag(fit.optimum.curvature.covariance)[first:]
+        self._values[self._held] = _root_mean_squares(self._point.vector[first:], variances)
         days = np.eye(self._measured) / model.layout.own_spreads["batch"] ** 2
         self._curvature: Floats = block_diag(days, fit.stiffened(self._links).matrix)
         self._so_far, self._first_steps = self._closest(self._curvature)
@@ -90,12 +93,12 @@ class JointDiscrimination:
         A rival that only adds links could match the fit exactly, so there the fit has to match the rival.
         """
         (swept, following), others = sweep(curvature, self._held), len(curvature) - len(self._held)
-        values = np.zeros(len(self._links))
-        values[self._held] = self._point.vector[self._point.model.layout.size :]
         forces = np.zeros((len(self._links), len(self._places)))
         for own, places, sizes in zip(forces.T, self._places, self._sizes, strict=True):
             own[places] = (
-                np.linalg.solve(swept[np.ix_(places, places)], values[places]) if sizes is None else sizes
+                np.linalg.solve(swept[np.ix_(places, places)], self._values[places])
+                if sizes is None
+                else sizes
             )
         steps = np.vstack([np.zeros((others, forces.shape[1])), forces])
         steps[np.concatenate([np.ones(others, dtype=bool), self._held])] = -following @ forces
@@ -107,13 +110,15 @@ class JointDiscrimination:
         for block in self._blocks:
             prospect = Prospect(self._point, conditions, block)
             columns, parts, _ = prospect.mean_rows(self._links)
-            means = np.concatenate(list(parts))
+            # Where a fitted loop runs away, the model foresees nothing.
+            settles = prospect.tangent.stable[:, None]
+            means = np.concatenate(list(parts)) * settles[:, :, None]
             # A day's offset moves the readings as their baseline does, which comes first.
             rows.append(np.concatenate([means[:, :, : self._measured], means], axis=2))
             self._columns = np.concatenate([np.arange(self._measured), self._measured + columns])
             together = prospect.covariance_divergences(self._links, self._first_steps[self._measured :])
             alone = prospect.slope_information()[:, doubts.sources[unlikely], doubts.targets[unlikely]]
-            steady.append(np.hstack([together, alone * doubts.squares[unlikely] / 2]))
+            steady.append(np.hstack([together, alone * doubts.squares[unlikely] / 2]) * settles)
         stacked = np.concatenate(rows, axis=1) / np.float32(np.sqrt(len(rows)))
         return np.nan_to_num(stacked), np.nan_to_num(np.mean(steady, axis=0), posinf=1e3)
 
@@ -123,15 +128,22 @@ class JointDiscrimination:
         That is much for a rival as far off as a reversal.
         """
         model, held = self._point.model, set(self._point.chosen.tolist())
-        fewer = np.array([len(change & held) - len(change - held) for change in rivals])
-        expected = np.abs(self._doubts.margins) + fewer.clip(0) * (np.log(model.links.nodes) + _LINK_VOLUME)
-        beyond = (self._so_far[: len(rivals)] - expected).clip(0) * [bool(change & held) for change in rivals]
+        dropped = np.array([len(change & held) for change in rivals])
+        fewer = (2 * dropped - [len(change) for change in rivals]).clip(0)
+        expected = (
+            np.abs(self._doubts.margins) + dropped / 2 + fewer * (np.log(model.links.nodes) + _LINK_VOLUME)
+        )
+        beyond = (self._so_far[: len(rivals)] - expected).clip(0) * (dropped > 0)
         return np.asarray(_ALLOWANCE * beyond / model.data.wells.sum())
 
 
 def _added_sizes(expansion: Expansion, change: frozenset[int]) -> Floats:
-    """The root mean square of each added link, if they are there, with its likelier sign."""
+    """What to expect of each added link, if they are there."""
     quadratic, places = expansion.quadratic, expansion.quadratic.places(change)
     covariance = np.linalg.inv(quadratic.swept[np.ix_(places, places)])
-    sizes = covariance @ quadratic.pulls[places]
-    return np.asarray(np.copysign(np.sqrt(sizes**2 + np.abs(np.diag(covariance))), sizes))
+    return _root_mean_squares(covariance @ quadratic.pulls[places], np.diag(covariance))
+
+
+def _root_mean_squares(estimates: Floats, variances: Floats) -> Floats:
+    """Each with its likelier sign."""
+    return np.asarray(np.copysign(np.sqrt(estimates**2 + np.abs(variances)), estimates))

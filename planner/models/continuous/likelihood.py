@@ -74,7 +74,7 @@ class Spread:
             self.stretch[:, *local.edges] += steeper
             self.closeness[:, *local.hidden] = self.closeness[:, *local.hidden[::-1]] = 1 + closer
             self._effects = np.linalg.inv(np.eye(size) - tangent.local_slopes[sets] * self.stretch)
-            if np.abs(self._effects).max() > _LARGEST_EFFECT:
+            if self.scatter.size and np.abs(self._effects).max() > _LARGEST_EFFECT:
                 raise np.linalg.LinAlgError("a loop does not settle")
             haze, unrest = np.exp(hazier), unrest * np.exp(restless)
             if self.scatter.size:

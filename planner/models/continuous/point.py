@@ -32,7 +32,7 @@ class Point:
         self.local = model.no_departures(chosen)._replace(departures=departures)
         values = layout.unpack(vector, chosen)
         self.tangent = Tangent(values, model.shelf, model.exposure, levels)
-        if not self.tangent.stable:
+        if not self.tangent.stable.all():
             raise np.linalg.LinAlgError("a loop does not settle")
         means = model.data.means - model.offsets(values.kinds)
         layers = [model.layers[0]._replace(loads=loads), *model.layers[1:]]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.arrays import Floats
+from planner.arrays import Bools, Floats
 from planner.models.continuous.interventions import Exposure, Shelf
 from planner.models.continuous.parameters import Values
 
@@ -87,10 +87,10 @@ class Tangent:
         """From `levels` to the steady state."""
 
     @property
-    def stable(self) -> bool:
-        """Whether no loop has a gain of 1 or more."""
+    def stable(self) -> Bools:
+        """For each condition, whether no loop has a gain of 1 or more."""
         echoes = np.einsum("cii->ci", self.effects)
-        return bool(echoes.min() > 0 and echoes.max() < _LOUDEST_ECHO)
+        return np.asarray((echoes.min(axis=1) > 0) & (echoes.max(axis=1) < _LOUDEST_ECHO))
 
     def readings(self) -> Floats:
         """At the steady state, without the offsets of the assay."""
@@ -165,7 +165,10 @@ class Tangent:
 
 
 def steady_state(values: Values, shelf: Shelf, exposure: Exposure, steps: int = 30) -> Tangent:
-    """The tangent at the levels that solve the equations, by damped Newton steps from the control's."""
+    """The tangent at the levels that solve the equations, by damped Newton steps from the control's.
+
+    Where a loop runs away, it is the tangent at the control's levels.
+    """
     tangent = Tangent(values, shelf, exposure, np.zeros((len(exposure.compounds), len(values.hidden))))
     for _ in range(steps):
         longest = np.abs(tangent.step).max(axis=1, keepdims=True)
@@ -174,4 +177,6 @@ def steady_state(values: Values, shelf: Shelf, exposure: Exposure, steps: int = 
         tangent = Tangent(
             values, shelf, exposure, tangent.levels + tangent.step / np.maximum(longest / 1.5, 1)
         )
-    return tangent
+    if tangent.stable.all():
+        return tangent
+    return Tangent(values, shelf, exposure, np.where(tangent.stable[:, None], tangent.levels, 0.0))
