@@ -24,6 +24,8 @@ def relinkings(links: Links, held: frozenset[int]) -> Iterator[Change]:
         if a != b:
             others |= {links.number(block, a, b), links.number(block, b, a)}
             others.add(links.number(EVERY_BLOCK, links.sources + min(a, b), max(a, b)))
+        if a < b and (back := links.number(block, b, a)) in held:
+            yield frozenset([link, back])
         for other in sorted(others - held):
             yield from (frozenset([other]), frozenset([other, link]))
 

@@ -75,9 +75,9 @@ class Links:
         return {node for link in links for node in self.ends(link)}
 
     def turns(self, change: frozenset[int], held: frozenset[int]) -> bool:
-        """Whether `change` reverses an edge."""
+        """Whether `change` reverses an edge, or drops a 2-cycle, which stands in for a reversal as often as not."""
         dropped = map(self.cells, change & held)
-        return any(a < self.nodes and self.number(block, b, a) in change - held for block, a, b in dropped)
+        return any(a < self.nodes and self.number(block, b, a) in change for block, a, b in dropped)
 
     def of(self, structure: Structure) -> frozenset[int]:
         slopes = {*structure.edges(), *((self.nodes + k, node) for k, node in structure.direct)}

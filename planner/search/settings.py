@@ -15,6 +15,8 @@ class Settings:
     """A rival that only adds links is fitted if it is this close; beyond, the quadratic judges it well."""
     trust_in_turns: float = 0.3
     """Reversing an edge is a long way, on which the quadratic overstates the loss about threefold."""
+    long_shots: float = 0.6
+    """Until this share of the work is done, turns from up to twice the window away are fitted too."""
     surprise: float = 40.0
     doubt: float = 3.0
     """When dropping a link costs `surprise` more than promised, like proposals are put back by this."""

@@ -82,7 +82,7 @@ class Survey(Generic[Fitted]):
         promised, known = lead.behind - lead.proposal.gain, trials.known_gain(view.fit, change)
         worth_fitting = (
             trials.work < trials.limit
-            and lead.hope < SETTINGS.window
+            and (lead.hope < SETTINGS.window or self._long_shot(view, change))
             and (promised < SETTINGS.plausible or bool(whole & self.held))
         )
         leads_on = worth_fitting and self.links.turns(change, view.fit.held)
@@ -98,6 +98,11 @@ class Survey(Generic[Fitted]):
             further = trials.view(fit)
             self._follow(further, further.proposals(self.links.touched(whole)), margin)
         return margin
+
+    def _long_shot(self, view: View[Fitted], change: Change) -> bool:
+        """Work to spare goes to the far changes that the quadratic judges worst."""
+        spare = self.trials.work < SETTINGS.long_shots * self.trials.limit
+        return spare and view.fit is self.trials.best and len(change) > 2 and self.links.turns(change, self.held)
 
     def _opens_new_ground(self, whole: Change, margin: float) -> bool:
         reach = SETTINGS.plateau * (3 if self.links.turns(whole, self.held) else 1)
