@@ -102,10 +102,11 @@ class Adaptive:
             if condition & owed and draft.wells_left > draft.counts.total() and draft.add(condition, purpose):
                 owed -= condition
         candidates = _best_singles(list(singles), panel, self._stakes(panel, network))
+        questions = self._questions(network, posterior)
         if self.use_breakers:
             loops = plan_loops(graph, shelf.panel, draft.owned)
             notes += schedule_checks(
-                draft, situation, network, posterior, shelf.panel, loops.breakers.reagents
+                draft, situation, network, questions, shelf.panel, loops.breakers.reagents
             )
             if loop_survives(graph, situation, idle) and not panel.design.focus:
                 notes += schedule_loops(draft, loops, measured)
@@ -116,7 +117,7 @@ class Adaptive:
         candidates += [earlier[k] for k in rng.permutation(len(earlier))[:_EARLIER_CANDIDATES]]
 
         must_run = draft.counts.total() > standing or not measured.issuperset(panel.design.pin)
-        menu = Menu(self._questions(network, posterior), shelf.panel, candidates)
+        menu = Menu(questions, shelf.panel, candidates)
         menu.fill(draft, _well_price(situation, shelf), rng)
         if not must_run and (stop := _reason_to_stop(situation, menu, draft, shelf)):
             return stop

@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from planner.design.limits import BASELINE, Allowance, Draft
 from planner.design.purposes import background_purpose
-from planner.design.questions import focus_nodes
+from planner.design.questions import Questions, focus_nodes
 from planner.design.strategy import Situation
 from planner.quality.round_trips import MOST_LOOPS, Estimate, Leg, RoundTrips, by_preference
 from planner.records.condition import Condition, condition_name
@@ -16,9 +16,9 @@ from planner.records.network import Network
 from planner.records.one_of import completions
 from planner.records.panel import Panel
 from planner.records.wording import loop_name
-from planner.search.posterior import Posterior
 
-_SHARE_OF_BATCH = 0.25
+_LEAST_SHARE, _MOST_SHARE = 0.2, 0.8
+"""Of a batch: the less else is open, the more."""
 _USUAL_FADING = 0.6
 _AIMED_SCORE = 3.2
 _FIRST_TRY = 2.0
@@ -31,26 +31,27 @@ def schedule_checks(
     draft: Draft,
     situation: Situation,
     network: Network,
-    posterior: Posterior,
+    questions: Questions,
     shelf: Panel,
     breakers: Collection[str],
 ) -> list[str]:
     """Add the wells that each unconfirmed loop still needs, as far as a share of the batch goes. Gives notes."""
-    moving = posterior.responses.moving
-    usable = [name for name in shelf.reagents if name in moving or name not in posterior.reagents_tried]
-    trips = RoundTrips(network, posterior.measurements, posterior.panel, by_preference(shelf, usable, moving))
-    focus, most = focus_nodes(shelf), _SHARE_OF_BATCH * Allowance.of(situation).wells
+    posterior = questions.posterior
+    preferred = by_preference(shelf, shelf.reagents, posterior.responses.moving)
+    trips = RoundTrips(network, posterior.measurements, posterior.panel)
+    share = _LEAST_SHARE + (_MOST_SHARE - _LEAST_SHARE) * math.exp(-questions.stakes[questions.real].sum())
+    focus, most = focus_nodes(shelf), share * Allowance.of(situation).wells
     run = Counter(well.condition for well in posterior.measurements.wells)
     wanted, notes = Wanted(), []
     for loop in network.loops(MOST_LOOPS):
         if (not focus or focus.intersection(loop)) and not network.loop(*loop).confirmed:
-            own = _wanted(loop, trips.legs(loop), shelf, breakers, most, run)
+            own = _wanted(loop, trips.legs(loop, preferred), shelf, breakers, most, run)
             notes += [f"Some wells check the loop {loop_name(loop)}."] * bool(own)
             for condition, (wells, purpose) in own.items():
                 others, first_purpose = wanted.get(condition, (0.0, purpose))
                 wanted[condition] = max(wells, others), first_purpose
     before = draft.wells_left
-    while draft.wells_left > before * (1 - _SHARE_OF_BATCH):
+    while draft.wells_left > before * (1 - share):
         short = [c for c, (wells, _) in wanted.items() if draft.counts[c] < round(wells) and draft.can_add(c)]
         if not short:
             break
@@ -76,7 +77,7 @@ def _wanted(
         return {}
     name, wanted = loop_name(loop), Wanted()
     for leg in legs:
-        if not leg.arrival.clear and (wells := _wells_for(leg.arrival, leg.arrival.size)) <= most:
+        if not leg.arrival.clear and (wells := _wells_for(leg.arrival, _hoped(leg.arrival))) <= most:
             alone = next(completions(shelf, frozenset([leg.probe])))
             wanted[alone] = (
                 wells,
@@ -89,7 +90,7 @@ def _wanted(
         return wanted
 
     def needed(leg: Leg) -> float:
-        return _wells_for(leg.fading._replace(noise=leg.response.noise), _USUAL_FADING * leg.response.size)
+        return _wells_for(leg.fading._replace(noise=leg.response.noise), _USUAL_FADING * _hoped(leg.response))
 
     leg = min(
         options,
@@ -143,3 +144,8 @@ def _wells_for(estimate: Estimate, size: float) -> float:
         return _FIRST_TRY
     known = estimate.error**-2 if math.isfinite(estimate.error) else 0.0
     return max(1.0, 2 * estimate.noise**2 * (_AIMED_SCORE**2 / max(size**2, 1e-12) - known))
+
+
+def _hoped(estimate: Estimate) -> float:
+    """A shift that looks too small to show may have come out small by chance."""
+    return abs(estimate.size) + estimate.error / 2

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from html import escape
 from io import BytesIO
 from pathlib import Path
@@ -33,7 +34,7 @@ _PAGE = """<!doctype html>
 def write_batch_files(batch: Batch, panel: Panel, folder: Path, earlier: Plans = ()) -> list[Path]:
     """Write plate-map.html, batch.xlsx, reagents.csv and, if volumes are known, echo.csv."""
     liquids = dispensing(batch, panel, earlier)
-    totals = reagent_totals(batch, panel, liquids)
+    totals = reagent_totals(batch, panel, liquids, [own for own, _ in earlier])
     tables = {"reagents": totals} | ({"echo": liquids.pick_list()} if liquids.transfers else {})
     documents = {
         "plate-map.html": _page(batch, panel, totals, liquids).encode(),
@@ -47,7 +48,7 @@ def write_batch_files(batch: Batch, panel: Panel, folder: Path, earlier: Plans =
     return [folder / name for name in (*documents, *(f"{name}.csv" for name in tables))]
 
 
-def reagent_totals(batch: Batch, panel: Panel, liquids: Dispensing) -> pd.DataFrame:
+def reagent_totals(batch: Batch, panel: Panel, liquids: Dispensing, earlier: Sequence[Batch]) -> pd.DataFrame:
     """Wells and cost for each substance, then for the whole batch; with volumes, what to load and where."""
     wells = Counter(name for well in batch.wells for name in sorted(well.condition))
     rows = {
@@ -81,7 +82,9 @@ def reagent_totals(batch: Batch, panel: Panel, liquids: Dispensing) -> pd.DataFr
         summary.append(
             {"substance": "(cells and assay)", "wells": len(batch), "cost": base_cost * len(batch)}
         )
-    cost = sum(panel.cost(well.condition) for well in batch.wells)
+    prices = panel.prices(wells, batch.owned_before(earlier))
+    summary += [{"substance": f"(buy {compound})", "cost": price} for compound, price in prices.items()]
+    cost = batch.outlay(panel, earlier)
     return pd.DataFrame([*summary, {"substance": "(whole batch)", "wells": len(batch), "cost": cost}]).round(
         6
     )

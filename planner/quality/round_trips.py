@@ -12,10 +12,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+import networkx as nx
 import numpy as np
 
 from planner.quality.responses import Responses
 from planner.quality.summary import reagent_table, summarise
+from planner.records.condition import CONTROL
 from planner.records.measurements import Measurements
 from planner.records.network import Loop, Network, loop_arcs
 from planner.records.panel import Panel
@@ -24,12 +26,14 @@ from planner.stats.shifts import Shifts, additive_shifts
 from planner.stats.well_means import WellMeans
 
 MOST_LOOPS = 40
-_MOVED = 0.01
+_MOVED = 0.02
 _FADED = 0.05
 """One-sided, and shared among a loop's legs."""
 LEAST_FADING = 0.35
 """An inhibitor that stops nine tenths of a signal still lets about half of a fold change through."""
-_LEAST_CONFIDENCE = 0.0
+_LEAST_CONFIDENCE = 0.98
+"""The legs show that there is feedback. Which steps it takes between them is the fit's word."""
+_FEWEST_BYSTANDERS = 2
 
 
 class Estimate(NamedTuple):
@@ -43,6 +47,11 @@ class Estimate(NamedTuple):
     @property
     def clear(self) -> bool:
         return self.p_value < _MOVED
+
+
+class _Fit(NamedTuple):
+    means: WellMeans
+    shifts: Shifts
 
 
 @dataclass(frozen=True)
@@ -81,23 +90,21 @@ class Leg:
 
 
 class RoundTrips:
-    """With the reagents of `shelf`, the earlier ones by preference."""
+    """A `shelf` has the reagents to use, the earlier ones by preference."""
 
-    def __init__(
-        self, network: Network, measurements: Measurements, panel: Panel, shelf: Sequence[str]
-    ) -> None:
-        self.network, self.measurements, self.panel, self.shelf = network, measurements, panel, shelf
-        self._fits: dict[tuple[str, str, tuple[str, ...]], tuple[WellMeans, Shifts]] = {}
+    def __init__(self, network: Network, measurements: Measurements, panel: Panel) -> None:
+        self.network, self.measurements, self.panel = network, measurements, panel
+        self._fits: dict[tuple[str, str, tuple[str, ...]], list[_Fit]] = {}
 
-    def checked(self, members: tuple[str, ...]) -> Loop:
-        loop, legs = self.network.loop(*members), self.legs(members)
+    def checked(self, members: tuple[str, ...], shelf: Sequence[str]) -> Loop:
+        loop, legs = self.network.loop(*members), self.legs(members, shelf)
         silent = [leg for leg in legs if not leg.arrival.clear]
         faded = [leg for leg in legs if leg.fades(len(legs))]
         if not self._blocks_with(members) and self.network.compared_blocks:
             evidence = "No single block has all of its edges."
         elif not legs:
-            bare = [name for name in members if not self._reagent_on(name, members)]
-            evidence = f"A check takes working reagents on two members, and there is none on {listing(bare)}."
+            bare = [name for name in members if not self._reagent_on(name, members, shelf)]
+            evidence = f"A check takes reagents on two members, and none has been run on {listing(bare)}."
         elif silent:
             evidence = (
                 f"{silent[0].probe} has not been seen to move {silent[0].reached or 'the next member'}."
@@ -105,7 +112,8 @@ class RoundTrips:
         elif not faded:
             leg = max(legs, key=lambda leg: (leg.persists, leg.response.clear))
             evidence = f"{_came_round(legs)}. But " + (
-                f"the response of {leg.witness} to {leg.probe} persisted under {leg.cut}, so it has another route."
+                f"the response of {leg.witness} to {leg.probe} persisted under {leg.cut}, so it has "
+                "another route or the cut is weak."
                 if leg.persists
                 else "no response has yet been seen to fade once the loop was cut."
             )
@@ -120,10 +128,12 @@ class RoundTrips:
             evidence += " So there is feedback, but a step of this route is in doubt."
         return replace(loop, confirmed=False, evidence=evidence)
 
-    def legs(self, members: tuple[str, ...]) -> list[Leg]:
+    def legs(self, members: tuple[str, ...], shelf: Sequence[str]) -> list[Leg]:
         """None unless two members have reagents."""
         stations = [
-            (place, name) for place, node in enumerate(members) if (name := self._reagent_on(node, members))
+            (place, name)
+            for place, node in enumerate(members)
+            if (name := self._reagent_on(node, members, shelf))
         ]
         if len(stations) < 2:
             return []
@@ -136,15 +146,15 @@ class RoundTrips:
             shielded = [name for name in read if name != members[stop]][:1]
             if self.panel.reagents[cut].effect == "abundance":
                 shielded += [name for name in read if name == members[stop]]
-            fit = self._fit(probe, cut, self._blocks_with(members))
+            fits = self._fits_of(probe, cut, self._blocks_with(members))
             reached = next(iter(read), None)
-            options = [(name, *self._estimates(fit, name)) for name in [*shielded, None]]
+            options = [(name, *self._estimates(fits, name)) for name in [*shielded, None]]
             witness = min(options, key=lambda option: option[2].p_value)
-            legs.append(Leg(probe, cut, reached, self._estimates(fit, reached)[0], *witness))
+            legs.append(Leg(probe, cut, reached, self._estimates(fits, reached)[0], *witness))
         return legs
 
-    def _reagent_on(self, node: str, members: Collection[str]) -> str | None:
-        for name in self.shelf:
+    def _reagent_on(self, node: str, members: Collection[str], shelf: Sequence[str]) -> str | None:
+        for name in shelf:
             reagent = self.panel.reagents[name]
             if reagent.effect != "mechanism" and [t for t in reagent.targets if t in members] == [node]:
                 return name
@@ -166,23 +176,44 @@ class RoundTrips:
     def _means(self) -> WellMeans:
         return summarise(self.measurements, self.panel)
 
-    def _fit(self, probe: str, cut: str, blocks: tuple[str, ...]) -> tuple[WellMeans, Shifts]:
-        """All reagents add up, but for these two. The first shift is the probe's, and the last their excess."""
+    def _fits_of(self, probe: str, cut: str, blocks: tuple[str, ...]) -> list[_Fit]:
+        """All reagents add up, but for these two. The first shift is the probe's, and the last their excess.
+
+        A second fit takes each well relative to the variables that neither reaches, which removes its loading.
+        """
         if (probe, cut, blocks) not in self._fits:
-            rest = sorted(self.panel.reagents.keys() - {probe, cut})
-            holds = reagent_table(self.measurements, [probe, cut, *rest])
-            holds = np.column_stack([holds, holds[:, 0] & holds[:, 1]])
+            holds = reagent_table(
+                self.measurements, [probe, cut, *sorted(self.panel.reagents.keys() - {probe, cut})]
+            )
             chosen = np.flatnonzero([not blocks or well.block in blocks for well in self.measurements.wells])
-            means = self._means.take(chosen)
-            self._fits[probe, cut, blocks] = means, additive_shifts(means, holds[chosen], by_well=True)
+            holds, views = (
+                np.column_stack([holds, holds[:, 0] & holds[:, 1]])[chosen],
+                [self._means.take(chosen)],
+            )
+            targets = self.panel.targets(frozenset([probe, cut]), "activity", "abundance")
+            reached = set(targets).union(*(nx.descendants(self._graph, node) for node in targets))
+            if self.measurements.states is None:
+                apart = ~np.isin(self.measurements.variables, sorted(reached)) & views[0].seen.all(axis=0)
+                if apart.sum() >= _FEWEST_BYSTANDERS:
+                    loading = views[0].means[:, apart].mean(axis=1, keepdims=True)
+                    views.append(replace(views[0], means=views[0].means - loading))
+            self._fits[probe, cut, blocks] = [
+                _Fit(own, additive_shifts(own, holds, by_well=True)) for own in views
+            ]
         return self._fits[probe, cut, blocks]
 
-    def _estimates(self, fit: tuple[WellMeans, Shifts], variable: str | None) -> tuple[Estimate, Estimate]:
+    @cached_property
+    def _graph(self) -> nx.DiGraph:
+        graph = self.network.to_networkx()
+        graph.add_nodes_from(self.panel.nodes)
+        return graph
+
+    def _estimates(self, fits: list[_Fit], variable: str | None) -> tuple[Estimate, Estimate]:
         """The probe's shift, and what the cut adds to it; of a discrete variable, in the state that moves most."""
         if variable is None:
             return Estimate(), Estimate()
-        means, shifts = fit
-        features = np.flatnonzero(shifts.variable == self.measurements.variables.index(variable))
+        features = np.flatnonzero(self._means.variable == self.measurements.variables.index(variable))
+        means, shifts = min(fits, key=lambda fit: np.nan_to_num(fit.shifts.error[0, features[0]], nan=np.inf))
         tests = np.minimum(shifts.feature_p_values()[:, features] * len(features), 1)
         best = int(tests[0].argmin())
         feature, noise = (
@@ -199,9 +230,14 @@ class RoundTrips:
 def checked_loops(
     network: Network, measurements: Measurements, panel: Panel, responses: Responses
 ) -> tuple[Loop, ...]:
-    """The shortest loops that are present, each with its evidence."""
-    trips = RoundTrips(network, measurements, panel, by_preference(panel, responses.moving, responses.moving))
-    return tuple(map(trips.checked, network.loops(MOST_LOOPS)))
+    """The shortest loops that are present, each with its evidence. A reagent that moved nothing may be skipped."""
+    moving, loops = responses.moving, network.loops(MOST_LOOPS)
+    trips = RoundTrips(network, measurements, panel)
+    shelves = [by_preference(panel, own, moving) for own in (CONTROL.union(*measurements.conditions), moving)]
+    return tuple(
+        max((trips.checked(loop, shelf) for shelf in shelves), key=lambda own: own.confirmed)
+        for loop in loops
+    )
 
 
 def by_preference(panel: Panel, reagents: Collection[str], moving: Collection[str]) -> list[str]:

@@ -91,7 +91,9 @@ def run_next(campaign: Campaign) -> str:
     if batch := campaign.pending:
         waiting = campaign.missing(batch)
         conditions = count(len({well.condition for well in waiting}), "condition")
-        cost = sum(campaign.panel.cost(well.condition) for well in waiting)
+        cost = campaign.panel.outlay(
+            [well.condition for well in waiting], batch.owned_before(campaign.batches)
+        )
         what = f"{'the rest of ' * (len(waiting) < len(batch))}batch {batch.number}"
         return f"Run {what}: {count(len(waiting), 'well')} in {conditions}, at a cost of {cost:,.10g}."
     if reason := campaign.stop_reason:

@@ -102,7 +102,9 @@ class Survey(Generic[Fitted]):
     def _long_shot(self, view: View[Fitted], change: Change) -> bool:
         """Work to spare goes to the far changes that the quadratic judges worst."""
         spare = self.trials.work < SETTINGS.long_shots * self.trials.limit
-        return spare and view.fit is self.trials.best and len(change) > 2 and self.links.turns(change, self.held)
+        return (
+            spare and view.fit is self.trials.best and len(change) > 2 and self.links.turns(change, self.held)
+        )
 
     def _opens_new_ground(self, whole: Change, margin: float) -> bool:
         reach = SETTINGS.plateau * (3 if self.links.turns(whole, self.held) else 1)
