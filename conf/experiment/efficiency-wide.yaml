@@ -1,16 +1,16 @@
 # @package _global_
-# The same study with a wide shelf: a reagent for each of 20 variables, up to 2 in a well, 25 cells a well.
+# Errors against wells with a wide shelf: 20 variables read in bulk, a reagent for each, up to 2 in a well.
 defaults:
-  - override /network: hubs
-  - override /oracle: flow
+  - override /network: cascade
+  - override /oracle: bulk
 
 name: efficiency
-replicates: 50
+replicates: 20
+network:
+  size: 20
 shelf:
   reagent_share: 1.0
-  abundance_share: 0.3
-oracle:
-  cells_per_well: 25
+  abundance_share: 0.2
 budget:
   max_reagents_per_well: 2
 
@@ -18,5 +18,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      budget.wells: 8,16,32
-      strategy: adaptive,random,separating,singles,itani
+      budget.wells: 48,96,192
+      strategy: adaptive,ceiling,random,separating,singles

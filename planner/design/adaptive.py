@@ -36,8 +36,8 @@ _LEAST_BULK_BATCH = 12
 """Much of a smaller one would go to fixing that day's level."""
 _MOST_SINGLES = 120
 _EARLIER_CANDIDATES = 16
-_SETTLED_STAKE = 0.05
-_WORTHWHILE_GAIN = 0.01
+_SETTLED_STAKE = 0.2
+_WORTHWHILE_GAIN = 0.05
 _QUESTIONS_NAMED = 12
 
 

@@ -159,10 +159,16 @@ def _unanswerable(question: Question, shelf: Panel) -> OpenQuestion:
     covered = shelf.targets(frozenset(shelf.reagents), "activity", "abundance")
     a, b = question.source, question.target
     buy = next((cause for cause in question.causes if cause not in covered), None)
-    experiment = "No wells within the budget would settle it."
     if buy:
         other = a if buy == b else b
-        experiment += f" Get a reagent for {buy}: if {other} then moves, it lies downstream of {buy}; if not, it does not."
+        experiment = (
+            f"No reagent on the shelf would settle it within the budget. Get one for {buy}, and compare {other} "
+            f"with control: if it moves, it lies downstream of {buy}; if not, it does not."
+        )
+    else:
+        experiment = (
+            "No wells within the budget would settle it: the effect is slight, or another route mimics it."
+        )
     return OpenQuestion(a, b, question.text, buy=buy, experiment=experiment)
 
 

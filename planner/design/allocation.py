@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import combinations
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from planner.design.limits import Draft
 from planner.design.questions import Questions
 from planner.progress import track
 from planner.records.condition import CONTROL, Condition, condition_order
-from planner.records.one_of import backgrounds
+from planner.records.one_of import backgrounds, choices
 from planner.records.panel import Assay, Panel
 
 _ROUNDS = 6
@@ -25,6 +26,11 @@ _WELLS_OF_A_REAGENT = 30
 """By then the error that the model makes in all wells of one reagent is as large as their mean's noise."""
 _REAGENT_TOLL = 0.06
 """A reagent must add this share to a well's worth, so that idle ones stay on the shelf."""
+_STACKED_SHARE = 0.12
+"""Two inhibitors of one pathway push its readings towards the background, where the fit is least sure.
+
+Once such wells are this share of a batch, a further one counts a quarter.
+"""
 _WORTH_A_WELL = 0.002
 _REAL_SHARE = 0.1
 """While a well can remove that many errors from real questions, each must owe them this share of its worth."""
@@ -35,6 +41,7 @@ class Menu:
 
     def __init__(self, questions: Questions, panel: Panel, conditions: Iterable[Condition]) -> None:
         self.questions, self.panel = questions, panel
+        self._reagents = questions.posterior.panel.reagents
         self.conditions: list[Condition] = []
         self._discrimination = questions.posterior.best.discrimination(questions.doubts)
         self.extend([CONTROL, *conditions])
@@ -72,19 +79,18 @@ class Menu:
     ) -> None:
         size, keep = draft.counts.total() + draft.wells_left, draft.wells_left - count
         wells, prices, removed = self._wells(draft.counts), self._prices(well_price), -np.expm1(-rates)
-        holds = self._holds(self.conditions)
-        earlier = self._holds([well.condition for well in self.questions.posterior.measurements.wells]).sum(
-            axis=0
-        )
+        free = ~np.isin(sorted(self.panel.reagents), sorted(CONTROL.union(*choices(self.panel))))
+        measured = [well.condition for well in self.questions.posterior.measurements.wells]
+        holds, earlier = self._holds(self.conditions)[:, free], self._holds(measured).sum(axis=0)[free]
+        stacked = np.array([self._is_stacked(condition) for condition in self.conditions], dtype=float)
         while draft.wells_left > keep:
             stakes, fresh = (
                 self._scaled_stakes(exponent),
                 _effective(wells + 1, size) - _effective(wells, size),
             )
             whole, real = (removed @ np.column_stack([stakes, stakes * self.questions.real])).T
-            fresh /= (
-                1 + (holds * (earlier + wells @ holds)).max(axis=1, initial=0) / _WELLS_OF_A_REAGENT
-            ) ** 2
+            fresh *= _freshness(holds, earlier + wells @ holds)
+            fresh /= (1 + stacked * (wells @ stacked) / (_STACKED_SHARE * size)) ** 2
             worth = (whole + 1e-12) * fresh / prices
             pressing = (real * fresh).max() * np.exp(-exponent.min(initial=np.inf)) > _WORTH_A_WELL
             order = np.lexsort((-worth, pressing & (real < _REAL_SHARE * whole)))
@@ -96,8 +102,9 @@ class Menu:
 
     def _weigh(self, wells: Floats) -> tuple[Floats, Floats]:
         gained, rates = self._discrimination.weigh(wells)
-        reagents = self.questions.posterior.panel.reagents
-        held = [{reagents[name].compound or name for name in condition} for condition in self.conditions]
+        held = [
+            {self._reagents[name].compound or name for name in condition} for condition in self.conditions
+        ]
         shown = 1.0 * np.array([[name in own for name in self.questions.compounds] for own in held])
         return np.concatenate([gained, wells @ shown]), np.hstack([rates, shown])
 
@@ -113,10 +120,17 @@ class Menu:
         return np.asarray(self.questions.stakes * np.exp(exponent.min(initial=np.inf) - exponent))
 
     def _prices(self, well_price: float | None) -> Floats:
-        prices = np.array([1 + _REAGENT_TOLL * len(condition) for condition in self.conditions])
+        prices = np.array([1 + _REAGENT_TOLL * len(own) for own in self.conditions])
         if well_price is not None:
             prices *= [well_price + self.questions.posterior.panel.cost(own) for own in self.conditions]
         return prices
+
+    def _is_stacked(self, condition: Condition) -> bool:
+        """Whether two of its reagents lower one pathway."""
+        lowering = frozenset(name for name in condition if self._reagents[name].direction == "down")
+        targets = sorted(self.questions.posterior.panel.targets(lowering, "activity", "abundance"))
+        pairs = combinations(targets, 2) if len(lowering) > 1 else ()
+        return any(a in self.questions.close_below[b] or b in self.questions.close_below[a] for a, b in pairs)
 
     def _promising(self, worth: Floats, rng: np.random.Generator) -> list[Condition]:
         """Full wells of the reagents with most merit, and variations on the best conditions."""
@@ -144,6 +158,14 @@ class Menu:
 def _effective(wells: Floats, size: int) -> Floats:
     """Replicates share the model's error in their condition, so they count for less and less."""
     return wells / (1 + np.maximum(wells - 1, 0) / max(_REPEATS_BEFORE_HALF, size / 4))
+
+
+def _freshness(holds: Floats, uses: Floats) -> Floats:
+    """What a further well adds, by its most used reagent; a well without any goes by the typical one."""
+    most = np.where(
+        holds.any(axis=1), (holds * uses).max(axis=1, initial=0), np.median(uses) if len(uses) else 0
+    )
+    return np.asarray((1 + most / _WELLS_OF_A_REAGENT) ** -2.0)
 
 
 def _variations(condition: Condition, reagents: Iterable[str]) -> Iterator[Condition]:

@@ -4,7 +4,7 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from planner.design.limits import Allowance, Draft, least_wells
 from planner.design.strategy import Proposal, Situation, Stop
@@ -14,6 +14,10 @@ from planner.learners.itani import learn_itani
 from planner.learners.methods import Learner
 from planner.records.batch import Request
 from planner.records.condition import CONTROL, Condition, condition_name
+from planner.records.measurements import Measurements
+from planner.records.network import Network
+from planner.records.one_of import backgrounds, choices
+from planner.records.panel import Panel
 
 _PROBING_SHARE = 0.3
 
@@ -37,14 +41,16 @@ class Itani:
     @property
     def learner(self) -> Learner:
         """Reads whatever has been run, since a budget may end before the algorithm does."""
-        return functools.partial(learn_itani, breakers=self.breakers, partial=True)
+        return functools.partial(_learn, breakers=self.breakers)
 
     def propose(self, situation: Situation) -> Proposal | Stop:
         # A probe must show whether its own target moves, so only measured targets take part.
-        panel = situation.panel.measured_view()
-        measurements, left = situation.measurements, Allowance.of(situation)
+        measurements, panel = _on_background(situation.measurements, situation.panel.measured_view())
+        left, background = Allowance.of(situation), backgrounds(situation.panel)[0]
         # A probe that failed is tried once more, and only while that leaves a batch for the last step.
-        tries = Counter(c for batch in situation.batches for c in {well.condition for well in batch.wells})
+        tries = Counter(
+            c - background for batch in situation.batches for c in {well.condition for well in batch.wells}
+        )
         wanted = [c for c in probes(measurements, panel) if c not in measurements.conditions and tries[c] < 2]
         has_time = left.batches > 1 or (not situation.batches and self.breakers is None)
         if wanted and has_time and (requests := self._probe(situation, [c for c in wanted if c])):
@@ -100,8 +106,41 @@ class Itani:
         most = self.wells_per_condition or math.inf
         if self.wells_per_condition:
             wells, money = Allowance.of(situation).wells, math.inf
-        draft = Draft(situation, wells, money)
+        draft, background = Draft(situation, wells, money), backgrounds(situation.panel)[0]
+        purposes, shares = (
+            {c | background: own for c, own in purposes.items()},
+            {c | background: own for c, own in shares.items()},
+        )
         while open_to := [c for c in purposes if draft.counts[c] < most and draft.can_add(c)]:
             neediest = min(open_to, key=lambda condition: draft.counts[condition] / shares[condition])
             draft.add(neediest, purposes[neediest])
         return draft.requests() if any(draft.counts[condition] for condition in purposes) else ()
+
+
+def _learn(measurements: Measurements, panel: Panel, breakers: Sequence[str] | None) -> Network:
+    return learn_itani(*_on_background(measurements, panel), breakers=breakers, partial=True)
+
+
+def _on_background(measurements: Measurements, panel: Panel) -> tuple[Measurements, Panel]:
+    """The paper knows one baseline, so with `design.one_of` the first background stands for the control."""
+    if not (background := backgrounds(panel)[0]):
+        return measurements, panel
+    listed = CONTROL.union(*choices(panel))
+    wells = (
+        replace(well, condition=well.condition - background)
+        for well in measurements.wells
+        if well.condition & listed == background
+    )
+    names = background.union(panel.reagents[name].compound or name for name in background)
+    rules = {
+        "one_of": (),
+        "never_together": tuple(clash - names for clash in panel.design.never_together),
+        "veto": tuple(veto - names for veto in panel.design.veto if len(veto & names) == len(background)),
+    }
+    assay = panel.assay and panel.assay.model_copy(
+        update={"max_reagents_per_well": panel.assay.max_reagents_per_well - len(background)}
+    )
+    shelf = panel.with_reagents(name for name in panel.reagents if name not in listed)
+    return measurements.with_wells(wells), shelf.model_copy(
+        update={"design": panel.design.model_copy(update=rules), "assay": assay}
+    )

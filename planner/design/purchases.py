@@ -21,6 +21,8 @@ _RUNNING_SHARE = 0.3
 """Where money is short, a further reagent shows more than further wells of the same ones."""
 _PASSED_ON = 0.5
 """The chance that orienting one link of a chain orients the next."""
+_UNTESTED_IN_BULK = 0.2
+"""Without cells, a node that no reagent moves on its own often stands in for its parent."""
 _UNKNOWN_TARGETS = 1.0
 _SECOND_REAGENT = 0.05
 
@@ -43,8 +45,9 @@ def stakes_of(network: Network, panel: Panel) -> Stakes:
     """A reagent settles its target's edges to others, and the directions that follow from them."""
     place, focus = {name: j for j, name in enumerate(panel.nodes)}, focus_weights(panel, panel.nodes)
     stakes: Stakes = {name: {} for name in panel.nodes}
+    least = _UNTESTED_IN_BULK if panel.assay and panel.assay.cells_per_well == 1 else 0.0
     for edge in network.select(status="unknown") + network.select():
-        doubt = 1 - edge.confidence if edge.status == "present" else edge.confidence
+        doubt = max(1 - edge.confidence, least) if edge.status == "present" else edge.confidence
         stakes[edge.source][frozenset((edge.source, edge.target))] = doubt
     chains = nx.Graph((edge.source, edge.target) for edge in network.select("unoriented"))
     for node in chains:

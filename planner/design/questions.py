@@ -13,6 +13,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -114,6 +116,13 @@ class Questions:
         signs = np.ones(len(self.rivals), dtype=bool), (size > _SIGN_OF_A_LINK * error)[missing]
         self.signed: Bools = np.concatenate([*signs, np.zeros(len(wells), dtype=bool)])
         self.real: Bools = np.concatenate([*signs, wells < _FEW_WELLS])
+
+    @cached_property
+    def close_below(self) -> dict[str, set[str]]:
+        """The nodes one or two edges downstream of each, in the best structure."""
+        names, edges = self.posterior.nodes, self.posterior.structure.adjacency().astype(float)
+        below = (set(compress(names, row)) for row in edges + edges @ edges)
+        return defaultdict(set, zip(names, below, strict=True))
 
     def describe(self, number: int) -> Question:
         names, best = self.posterior.nodes, self.posterior.best.structure

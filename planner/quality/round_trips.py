@@ -98,12 +98,12 @@ class RoundTrips:
 
     def checked(self, members: tuple[str, ...], shelf: Sequence[str]) -> Loop:
         loop, legs = self.network.loop(*members), self.legs(members, shelf)
+        bare = [name for name in members if not self._reagent_on(name, members, shelf)]
         silent = [leg for leg in legs if not leg.arrival.clear]
         faded = [leg for leg in legs if leg.fades(len(legs))]
         if not self._blocks_with(members) and self.network.compared_blocks:
             evidence = "No single block has all of its edges."
         elif not legs:
-            bare = [name for name in members if not self._reagent_on(name, members, shelf)]
             evidence = f"A check takes reagents on two members, and none has been run on {listing(bare)}."
         elif silent:
             evidence = (
@@ -123,9 +123,14 @@ class RoundTrips:
                 f"{_came_round(legs)}. With the loop cut by {leg.cut}, the response of {leg.witness} to "
                 f"{leg.probe} fell by {min(leg.faded_share, 1):.0%}."
             )
-            if loop.confidence >= _LEAST_CONFIDENCE:
+            if mimics := [name for name in bare if self._could_stand_in(name)]:
+                evidence += (
+                    f" So there is feedback, but without a reagent on {mimics[0]} it may pass that by."
+                )
+            elif loop.confidence < _LEAST_CONFIDENCE:
+                evidence += " So there is feedback, but a step of this route is in doubt."
+            else:
                 return replace(loop, confirmed=True, evidence=evidence)
-            evidence += " So there is feedback, but a step of this route is in doubt."
         return replace(loop, confirmed=False, evidence=evidence)
 
     def legs(self, members: tuple[str, ...], shelf: Sequence[str]) -> list[Leg]:
@@ -159,6 +164,10 @@ class RoundTrips:
             if reagent.effect != "mechanism" and [t for t in reagent.targets if t in members] == [node]:
                 return name
         return None
+
+    def _could_stand_in(self, node: str) -> bool:
+        """Without cells, a node that only copies its parent explains whatever that parent does."""
+        return self._graph.in_degree(node) < 2 and not self._means.cell_variance.any()
 
     def _blocks_with(self, members: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(

@@ -44,19 +44,38 @@ class GuidedSearch(Trials[Fitted]):
     def __init__(self, start: Fitted, prior: LinkPrior) -> None:
         super().__init__(start, prior, SETTINGS.work(prior.links.nodes))
         self._large, self._misleading = self.links.nodes > SETTINGS.rewired_beyond, Counter[Dropping]()
+        self._let_down = False
 
     def run(self) -> Found[Fitted]:
         if self._large:
             self._rewire()
         else:
+            start = self.best
             self._grow_all(plain=True)
             self._grow_all(plain=False)
+            if self._patched():
+                self._start_again(start)
         found = self._settle()
         if sharp := self.best.sharpened():
             self.adopt(sharp)
             self.limit = self.work + SETTINGS.final_share * self.limit
             found = self._settle()
         return found
+
+    def _patched(self) -> bool:
+        """Whether growth shows the marks of a wrong turn: a clear gain that failed, or a far-fetched link."""
+        far_fetched = self.prior.far_fetched[sorted(self.best.held)]
+        return self.best.tested and bool(far_fetched.any() or self._let_down)
+
+    def _start_again(self, start: Fitted) -> None:
+        """Grow another way, which errs elsewhere, and keep the better."""
+        first, self.best, before = self.best, start, self.work
+        self._rewire()
+        self._grow_all(plain=True)
+        self._grow_all(plain=False)
+        self.limit += self.work - before
+        rival = first.on_scale_of(self.best)
+        self.best = self.best if self.value(self.best) > self.value(rival) else first
 
     def _rewire(self) -> None:
         barred = unmoved(self.best.screened(), self.prior) & (not self.best.tested)
@@ -89,7 +108,11 @@ class GuidedSearch(Trials[Fitted]):
     def _grow(self, plain: bool) -> bool:
         """Take the good proposals together, or as many of them as prove to be good."""
         view = self.view(self.best, plain)
-        return self._take(view, self._compatible(view, view.proposals()))
+        taken = self._compatible(view, view.proposals())
+        grown = self._take(view, taken)
+        if taken and not grown:
+            self._let_down |= view.quadratic.gain(frozenset[int]().union(*taken)) > SETTINGS.worth_refining
+        return grown
 
     def _take(self, view: View[Fitted], taken: list[Change]) -> bool:
         while taken and self._affords(view.quadratic.gain(whole := frozenset[int]().union(*taken))):

@@ -66,6 +66,9 @@ class Expandable(Protocol):
     def refined(self, grown: bool = True) -> Self:
         """With the model's variation estimated again. Evidence from before and after is never compared."""
 
+    def on_scale_of(self, other: Self) -> Self:
+        """Refitted with the variation of `other`, so that their evidence can be compared."""
+
     def sharpened(self) -> Self | None:
         """On a more exact and dearer model, if there is one."""
 

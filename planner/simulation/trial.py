@@ -1,7 +1,7 @@
 """A whole campaign against an oracle, through the same calls that a user makes."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from importlib import import_module
 
 from threadpoolctl import threadpool_limits
@@ -13,6 +13,7 @@ from planner.oracles.oracle import Oracle
 from planner.progress import listening
 from planner.records.batch import Batch
 from planner.simulation.ceiling import Ceiling
+from planner.simulation.loop_scoring import loop_results
 from planner.simulation.scoring import Score, score
 from planner.simulation.world import World
 
@@ -24,16 +25,21 @@ class Trial:
     campaign: Campaign
     score: Score
     steps: tuple[tuple[int, Score], ...] = ()
+    loops: dict[str, int] = field(default_factory=dict)
 
     def summary(self) -> dict[str, float]:
         """The score, and what was spent on it."""
         wells = [well for batch in self.campaign.batches for well in batch.wells]
-        return asdict(self.score) | {
-            "wells": len(wells),
-            "batches": len(self.campaign.batches),
-            "conditions": len({well.condition for well in wells}),
-            "cost": self.campaign.panel.outlay([well.condition for well in wells]),
-        }
+        return (
+            asdict(self.score)
+            | self.loops
+            | {
+                "wells": len(wells),
+                "batches": len(self.campaign.batches),
+                "conditions": len({well.condition for well in wells}),
+                "cost": self.campaign.panel.outlay([well.condition for well in wells]),
+            }
+        )
 
 
 def play(campaign: Campaign, lab: Oracle) -> Iterator[Batch]:
@@ -79,4 +85,7 @@ def run_trial(
             for _ in play(campaign, world.lab)
             if every_batch
         )
-        return Trial(campaign, score(campaign.network(), world.truth), steps)
+        network = campaign.network()
+        return Trial(
+            campaign, score(network, world.truth), steps, loop_results(network, world.truth, world.panel)
+        )

@@ -11,12 +11,13 @@ from planner.formats.tables import write_table
 from planner.report.fonts import quiet_about_glyphs
 from planner.study.figure import errors_against_wells
 from planner.study.store import Store
-from planner.study.tables import results_table, savings_table, summary_table
+from planner.study.tables import ceiling_table, results_table, savings_table, summary_table
 
 _HEADINGS = {
     "results.csv": "family,arm,budget,seed,",
     "summary.csv": "family,arm,budget,replicates,",
     "savings.csv": "family,wells,errors,rival,",
+    "ceiling.csv": "family,budget,best_fixed,",
 }
 _FIGURES = ("errors.svg", "errors.png")
 
@@ -26,6 +27,7 @@ class Gathered:
     results: pd.DataFrame
     summary: pd.DataFrame
     savings: pd.DataFrame
+    ceiling: pd.DataFrame
 
 
 def check_tables(folder: Path) -> None:
@@ -37,14 +39,14 @@ def check_tables(folder: Path) -> None:
 
 
 def gather(folder: Path) -> Gathered:
-    """Write results.csv, summary.csv, savings.csv and errors.svg and .png from the replicates so far."""
+    """Write a CSV file of each table, and errors.svg and .png, from the replicates so far."""
     records = list(Store(folder))
     if not records:
         raise InputError(f"{folder} holds no replicates. Give the `out` folder of a study.")
     check_tables(folder)
     results = results_table(records)
     summary = summary_table(results)
-    gathered = Gathered(results, summary, savings_table(summary))
+    gathered = Gathered(results, summary, savings_table(summary), ceiling_table(summary))
     for name, table in vars(gathered).items():
         write_table(table, folder / f"{name}.csv")
     if summary["replicates"].any():

@@ -10,13 +10,15 @@ from dataclasses import fields
 import numpy as np
 import pandas as pd
 
+from planner.simulation.loop_scoring import LOOP_RESULTS
 from planner.simulation.scoring import Score, mean_interval
 from planner.study.settings import GROUPS
 from planner.study.store import Record
 
 _CELL = ["family", "arm", "budget"]
-_MEANS = ["wells", "cost", "correct", "inverted", "added", "denied", "ruled_out"]
-_RESULTS = [*(field.name for field in fields(Score)), "wells", "batches", "conditions", "cost"]
+_FIXED = ("random", "singles", "separating")
+_MEANS = ["wells", "cost", "correct", "inverted", "added", "denied", "ruled_out", *LOOP_RESULTS]
+_RESULTS = [*(field.name for field in fields(Score)), "wells", "batches", "conditions", "cost", *LOOP_RESULTS]
 
 
 def results_table(records: Iterable[Record]) -> pd.DataFrame:
@@ -82,6 +84,41 @@ def savings_table(summary: pd.DataFrame, arm: str = "adaptive") -> pd.DataFrame:
                 )
             rows.append((own.family, own.wells, own.errors, rival, relation, needed / own.wells))
     return pd.DataFrame(rows, columns=["family", "wells", "errors", "rival", "relation", "times_the_wells"])
+
+
+def ceiling_table(summary: pd.DataFrame) -> pd.DataFrame:
+    """At each budget: the times their wells that the best fixed design needs to match `adaptive` and `ceiling`.
+
+    `share` is the part of the ceiling's gain that `adaptive` gets, where the ceiling gains anything.
+    """
+    rows = []
+    for (family, budget), arms in summary.groupby(["family", "budget"]):
+        if {"adaptive", "ceiling"} <= set(arms["arm"]):
+            fixed = summary[(summary["family"] == family) & summary["arm"].isin(_FIXED)]
+            both = (pd.concat([arms[arms["arm"] == arm], fixed]) for arm in ("adaptive", "ceiling"))
+            savings = [savings_table(own, own["arm"].iloc[0]).sort_values("times_the_wells") for own in both]
+            if all(map(len, savings)):
+                ours, most = (own.iloc[0] for own in savings)
+                gain, room = ours["times_the_wells"] - 1, most["times_the_wells"] - 1
+                figures = (
+                    ours["relation"],
+                    gain + 1,
+                    most["relation"],
+                    room + 1,
+                    gain / room if room > 0 else np.nan,
+                )
+                rows.append((family, budget, ours["rival"], *figures))
+    columns = [
+        "family",
+        "budget",
+        "best_fixed",
+        "relation",
+        "adaptive",
+        "ceiling_relation",
+        "ceiling",
+        "share",
+    ]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def _flat(settings: Record, prefix: str = "") -> Record:

@@ -14,16 +14,17 @@ from planner.simulation.world import build_world
 NAMES = ["anti-X1", "anti-X2", "anti-X3", "anti-X4"]
 
 
-def limited_world(costs=(1, 1, 1, 1), most=2, **sections):
+def limited_world(costs=(1, 1, 1, 1), most=2, prices=(0, 0, 0, 0), **sections):
     reagents = {
-        name: {"target": name.removeprefix("anti-"), "effect": "activity", "cost": cost}
-        for name, cost in zip(NAMES, costs, strict=True)
+        name: {"target": name.removeprefix("anti-"), "effect": "activity", "cost": cost, "price": price}
+        for name, cost, price in zip(NAMES, costs, prices, strict=True)
     }
     return build_world(
         size=5, cells_per_well=8, max_reagents_per_well=most, panel={"reagents": reagents} | sections
     )
 
 
+prices = st.one_of(st.just((0, 0, 0, 0)), st.tuples(*[st.sampled_from([0, 4, 25])] * 4))
 budgets = st.fixed_dictionaries(
     {"wells": st.integers(8, 30), "batches": st.integers(1, 3)},
     optional={
@@ -45,9 +46,9 @@ designs = st.fixed_dictionaries(
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @settings(max_examples=30)
-@given(st.tuples(*[st.sampled_from([0, 1, 7])] * 4), st.integers(1, 3), budgets, designs)
-def test_no_plan_breaks_a_limit(strategy, costs, most, budget, design):
-    world = limited_world(costs, most, budget=budget, design=design)
+@given(st.tuples(*[st.sampled_from([0, 1, 7])] * 4), st.integers(1, 3), prices, budgets, designs)
+def test_no_plan_breaks_a_limit(strategy, costs, most, prices, budget, design):
+    world = limited_world(costs, most, prices, budget=budget, design=design)
     campaign = Campaign(world.panel, strategy=strategy)
     batches = [Counter(well.condition for well in batch.wells) for batch in play(campaign, world.lab)]
     total, price = sum(batches, Counter()), dict(zip(NAMES, costs, strict=True))
@@ -55,6 +56,7 @@ def test_no_plan_breaks_a_limit(strategy, costs, most, budget, design):
     assert len(batches) <= budget["batches"]
     assert total.total() <= budget["wells"]
     spent = sum(wells * (budget.get("well_cost", 0) + sum(map(price.get, c))) for c, wells in total.items())
+    spent += sum(own for name, own in zip(NAMES, prices, strict=True) if any(name in c for c in total))
     assert spent <= budget.get("money", spent)
     for condition in total:
         assert len(condition) <= most

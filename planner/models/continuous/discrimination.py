@@ -22,6 +22,7 @@ from planner.search.score import Doubts
 _MOST_JOINT_EDGES = 160
 """Less likely ones are weighed an equation at a time."""
 _CONDITIONS_AT_ONCE = 48
+_SETS_SAMPLED = 24
 _LINK_VOLUME = 3.0
 """What a rival gains, besides the prior's odds, for each link fewer that it has to fit."""
 _ALLOWANCE = 2.0
@@ -123,18 +124,22 @@ class JointDiscrimination:
         return np.nan_to_num(stacked), np.nan_to_num(np.mean(steady, axis=0), posinf=1e3)
 
     def _overstatements(self, rivals: Sequence[frozenset[int]]) -> Floats:
-        """For each well so far, what the expansion holds against each rival beyond its true margin.
+        """For each rival, the part of a usual well's worth that its true margin does not bear out.
 
         That is much for a rival as far off as a reversal.
         """
-        model, held = self._point.model, set(self._point.chosen.tolist())
+        model, held, count = self._point.model, set(self._point.chosen.tolist()), len(rivals)
         dropped = np.array([len(change & held) for change in rivals])
-        fewer = (2 * dropped - [len(change) for change in rivals]).clip(0)
-        expected = (
-            np.abs(self._doubts.margins) + dropped / 2 + fewer * (np.log(model.links.nodes) + _LINK_VOLUME)
+        fewer = 2 * dropped - [len(change) for change in rivals]
+        expected = self._doubts.margins + dropped / 2 + fewer * (np.log(model.links.nodes) + _LINK_VOLUME)
+        false_share = (1 - expected.clip(0) / (self._so_far[:count] + 1e-9)).clip(0) * (dropped > 0)
+        origins = model.data.origins[:: 1 + len(model.data.origins) // _SETS_SAMPLED]
+        rows, steady = self._foresee([origin.condition for origin in origins])
+        usual = (
+            steady[:, :count]
+            + squared_gaps(rows, self._first_steps[self._columns, :count].astype(np.float32)) / 2
         )
-        beyond = (self._so_far[: len(rivals)] - expected).clip(0) * (dropped > 0)
-        return np.asarray(_ALLOWANCE * beyond / model.data.wells.sum())
+        return np.asarray(_ALLOWANCE * false_share * usual.mean(axis=0))
 
 
 def _added_sizes(expansion: Expansion, change: frozenset[int]) -> Floats:

@@ -178,6 +178,13 @@ class Scored:
             point.model, stage=stage, variation=replace(variation, misfit=0.0) if entering else variation
         )
         departures = model.no_departures(point.chosen).departures if entering else point.local.departures
+        return self._on(model, departures)
+
+    def on_scale_of(self, other: Scored) -> Scored:
+        return self._on(other.optimum.point.model, self.optimum.point.local.departures)
+
+    def _on(self, model: Model, departures: Floats) -> Scored:
+        point = self.optimum.point
         optimum = optimise(model, point.chosen, [point.vector], departures, point.anchors, _rounds(model))
         return Scored(optimum) if optimum else self
 
