@@ -63,6 +63,8 @@ def gather(folder: Annotated[Path, typer.Argument(help="The `out` folder of a st
     for family, cells in gathered.summary.groupby("family"):
         shown = cells[_SHOWN].round(2).astype(object).where(cells.notna(), None)
         console.table(family, [name.replace("_", " ") for name in _SHOWN], shown.itertuples(index=False))
+    for row in gathered.ceiling.dropna(subset="share").itertuples():
+        console.say(f"{row.family}, {row.budget} wells: adaptive gets {row.share:.0%} of the ceiling's gain.")
     for error, times in failures.value_counts().head().items():
         console.warn(f"{count(times, 'replicate')} failed, and the means leave that out: {error}")
     console.next_step(f"see {folder / 'errors.png'}; each replicate is a row of {folder / 'results.csv'}")

@@ -12,12 +12,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from planner.design.advice import idle_reagents
-from planner.design.allocation import Menu
+from planner.design.allocation import allocate
 from planner.design.confirming import schedule_checks
 from planner.design.first_batch import first_draft, narrowed
 from planner.design.fixed import fill_with_combinations, single_probes
 from planner.design.limits import BASELINE, Allowance, Draft, smallest_batch
 from planner.design.loops import loop_survives, plan_loops, plausible_graph, schedule_loops
+from planner.design.menu import Menu
 from planner.design.purchases import Stakes, Stock, stakes_of, stock, suspected_stakes
 from planner.design.purposes import Explainer
 from planner.design.questions import Questions
@@ -118,7 +119,7 @@ class Adaptive:
 
         must_run = draft.counts.total() > standing or not measured.issuperset(panel.design.pin)
         menu = Menu(questions, shelf.panel, candidates)
-        menu.fill(draft, _well_price(situation, shelf), rng)
+        allocate(menu, draft, _well_price(situation, shelf), rng)
         if not must_run and (stop := _reason_to_stop(situation, menu, draft, shelf)):
             return stop
         before, after = menu.questions.stakes.sum(), menu.stakes_after(draft.counts).sum()
@@ -162,7 +163,8 @@ def _purchase_notes(situation: Situation, draft: Draft, shelf: Stock) -> list[st
     notes = [f"Buy for this batch: {listing(bought, len(bought))}."] if bought else []
     if shelf.waiting and _batches_to_come(situation) > 1:
         notes.append(
-            f"Money is kept for {len(shelf.waiting)} more. Wait with them: this batch's results decide which."
+            f"Money is kept for {len(shelf.waiting)} more; {listing(shelf.waiting, 3)} would be next. "
+            "Wait with them until this batch is read, since its results may change the choice."
         )
     return notes
 

@@ -12,10 +12,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from planner.arrays import Floats
-from planner.design.allocation import Menu
 from planner.design.breakers import panel_breakers
 from planner.design.limits import least_wells
 from planner.design.loops import plan_loops, plausible_graph
+from planner.design.menu import Menu
 from planner.design.purchases import stakes_of
 from planner.design.purposes import Explainer
 from planner.design.questions import Question, Questions
@@ -25,7 +25,7 @@ from planner.quality.responses import reagent_responses
 from planner.records.advice import Advice, OpenQuestion, Purchase
 from planner.records.condition import CONTROL, Condition, condition_name
 from planner.records.network import Network
-from planner.records.one_of import completions, usable_reagents
+from planner.records.one_of import completions, free_reagents, usable_reagents
 from planner.records.panel import Panel
 from planner.records.wording import count
 from planner.search.posterior import Posterior
@@ -66,7 +66,7 @@ def advise(situation: Situation) -> Advice:
 
 
 def idle_reagents(situation: Situation, network: Network) -> list[str]:
-    """The reagents that changed nothing, although the network says that they should have."""
+    """Those outside `one_of` that changed nothing, although the network says that they should have."""
     panel, idle = situation.panel, []
     responses, graph = reagent_responses(situation.measurements, panel), _claimed_graph(network, panel)
     for name, changed, unchanged in zip(
@@ -84,7 +84,7 @@ def idle_reagents(situation: Situation, network: Network) -> list[str]:
             unchanged[expected].all() if expected else not reagent.targets and unchanged.all()
         ):
             idle.append(name)
-    return sorted(idle)
+    return sorted(set(idle).intersection(free_reagents(panel)))
 
 
 def _claimed_graph(network: Network, panel: Panel) -> nx.DiGraph:
@@ -144,11 +144,11 @@ def _priced(
                 cost = panel.outlay([condition, reference] * wells, owned)
                 options.append((cost + 2 * wells * well_worth, wells, cost, condition, reference))
     if not options:
-        return _unanswerable(question, panel)
+        return _unanswerable(question, menu.shelf)
     _, wells, cost, condition, reference = min(options, key=lambda option: option[0])
+    run = f"Run {count(wells, 'well')} of {condition_name(condition)} and {wells} of {condition_name(reference)}"
     experiment = (
-        f"Run {count(wells, 'well')} of {condition_name(condition)} beside {wells} of {condition_name(reference)}"
-        f"{f', with reagents for {cost:,g}' if cost else ''}. {explainer.comparison(condition, question)}"
+        f"{run}{f', at a cost of {cost:,g}' if cost else ''}. {explainer.comparison(condition, question)}"
     )
     asked = question.source, question.target, question.text
     return OpenQuestion(*asked, condition, wells, cost, experiment=experiment)
@@ -162,13 +162,11 @@ def _unanswerable(question: Question, shelf: Panel) -> OpenQuestion:
     if buy:
         other = a if buy == b else b
         experiment = (
-            f"No reagent on the shelf would settle it within the budget. Get one for {buy}, and compare {other} "
-            f"with control: if it moves, it lies downstream of {buy}; if not, it does not."
+            f"No reagent on the shelf would settle it within the budget. Get one for {buy}, and compare "
+            f"{other} with control: if it moves, it lies downstream of {buy}; if not, it does not."
         )
     else:
-        experiment = (
-            "No wells within the budget would settle it: the effect is slight, or another route mimics it."
-        )
+        experiment = "No wells within the budget would settle it: it is slight, or another route mimics it."
     return OpenQuestion(a, b, question.text, buy=buy, experiment=experiment)
 
 

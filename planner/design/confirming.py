@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Collection
 
-from planner.design.limits import BASELINE, Allowance, Draft
+from planner.design.limits import Allowance, Draft
 from planner.design.purposes import background_purpose
 from planner.design.questions import Questions, focus_nodes
 from planner.design.strategy import Situation
@@ -35,7 +35,7 @@ def schedule_checks(
     shelf: Panel,
     breakers: Collection[str],
 ) -> list[str]:
-    """Add the wells that each unconfirmed loop still needs, as far as a share of the batch goes. Gives notes."""
+    """Add the wells that each unconfirmed loop needs, as far as a share of the batch goes. Gives notes."""
     posterior = questions.posterior
     preferred = by_preference(shelf, shelf.reagents, posterior.responses.moving)
     trips = RoundTrips(network, posterior.measurements, posterior.panel)
@@ -75,17 +75,15 @@ def _wanted(
     options = [leg for leg, pair in pairs.items() if pair and not leg.persists]
     if not options or not all(leg.reached for leg in legs):
         return {}
-    name, wanted = loop_name(loop), Wanted()
+    opening, wanted = f"Checks the loop {loop_name(loop)}", Wanted()
     for leg in legs:
         if not leg.arrival.clear and (wells := _wells_for(leg.arrival, _hoped(leg.arrival))) <= most:
             alone = next(completions(shelf, frozenset([leg.probe])))
-            wanted[alone] = (
-                wells,
-                (
-                    f"Checks the loop {name}. Compare {leg.reached} with {condition_name(alone - {leg.probe})}: if it "
-                    "moves, a response gets that far round; if not, the loop is in doubt."
-                ),
+            purpose = (
+                f"{opening}. Compare {leg.reached} with {condition_name(alone - {leg.probe})}: if it moves, "
+                "a response gets that far round; if not, the loop is in doubt."
             )
+            wanted[alone] = wells, purpose
     if any(leg.fades(len(legs)) for leg in legs):
         return wanted
 
@@ -105,37 +103,26 @@ def _wanted(
         if math.isfinite(leg.fading.error):
             return wanted
         wells = 1.0
-    probed, cut, neither = both - {leg.cut}, both - {leg.probe}, both - {leg.probe, leg.cut}
-
-    def short_of(condition: Condition) -> float:
-        """Other wells serve as well, whatever else they hold; half of as many as the pair's will do."""
+    for condition, purpose in _four_conditions(opening, leg, both).items():
+        # Other wells serve as the pair's references, whatever else they hold, and half as many will do.
         alike = sum(number for own, number in run.items() if own & both == condition)
-        return (run[both] + wells - alike) / 2
+        short = wells if condition == both else (run[both] + wells - alike) / 2
+        if shelf.allows(condition):
+            wanted[condition] = max(short, wanted.get(condition, (0.0,))[0]), purpose
+    return wanted
 
-    opening = f"Checks the loop {name}"
-    wanted[both] = (
-        wells,
-        (
-            f"{opening}, cut by {leg.cut}. Compare {leg.witness} with {condition_name(cut)}: if its response to "
-            f"{leg.probe} fades, it came round the loop; if it persists, it took another route."
-        ),
-    )
-    wanted[cut] = (
-        short_of(cut),
-        (
-            f"{opening}. Leaves {leg.probe} out of {condition_name(both)}: if {leg.witness} reads alike in both, "
-            "the cut stopped the response."
-        ),
-    )
-    wanted[probed] = (
-        max(short_of(probed), wanted.get(probed, (0.0,))[0]),
-        (
-            f"{opening}. Leaves {leg.cut} out of {condition_name(both)}: with the loop intact, {leg.witness} should "
-            f"differ from {condition_name(neither)}; if it does not, the loop is in doubt."
-        ),
-    )
-    wanted[neither] = short_of(neither), background_purpose(neither) if neither else BASELINE
-    return {condition: own for condition, own in wanted.items() if shelf.allows(condition)}
+
+def _four_conditions(opening: str, leg: Leg, both: Condition) -> dict[Condition, str]:
+    probed, cut, neither = both - {leg.cut}, both - {leg.probe}, both - {leg.probe, leg.cut}
+    return {
+        both: f"{opening}, cut by {leg.cut}. Compare {leg.witness} with {condition_name(cut)}: if its "
+        f"response to {leg.probe} fades, it came round the loop; if it persists, it took another route.",
+        cut: f"{opening}. Leaves {leg.probe} out of {condition_name(both)}: if {leg.witness} reads alike in "
+        "both, the cut stopped the response.",
+        probed: f"{opening}. Leaves {leg.cut} out of {condition_name(both)}: with the loop intact, "
+        f"{leg.witness} should differ from {condition_name(neither)}; if it does not, the loop is in doubt.",
+        neither: background_purpose(neither),
+    }
 
 
 def _wells_for(estimate: Estimate, size: float) -> float:

@@ -9,7 +9,7 @@ from planner.design.limits import BASELINE, Allowance, Draft, least_wells, small
 from planner.design.questions import focus_nodes
 from planner.design.strategy import Situation
 from planner.records.condition import CONTROL, Condition
-from planner.records.one_of import choices
+from planner.records.one_of import choices, free_reagents
 from planner.records.panel import Assay, Panel
 
 _CONTROL_SHARE = 0.08
@@ -25,7 +25,7 @@ def first_draft(
     situation: Situation, shelf: Panel, wells: int, money: float, show_singles: bool
 ) -> tuple[Draft, list[str]]:
     """With room left for combinations. `wells` and `money` are even shares, and `shelf` has the reagents."""
-    left, least = Allowance.of(situation), least_wells(shelf)
+    left, least = Allowance.of(situation), least_wells(situation.panel)
     most = min(left.batch_wells, max(wells, round(_MOST_OF_BUDGET * left.wells)))
     standing = max(smallest_batch(situation) - least, _controls(shelf, wells))
     room = ((wells if shelf.design.focus else most) - standing) * show_singles
@@ -44,19 +44,18 @@ def first_draft(
         for condition in shown:
             if draft.counts[condition] == 1:
                 draft.add(condition)
-    notes = [
-        "Each reagent is shown on its own, so that a dead one or a surprise can be seen by eye."
-        if singles and all(map(draft.counts.__contains__, singles))
-        else "The budget is too small to show each reagent on its own, so they share wells."
-    ]
-    return draft, notes
+    if singles and all(map(draft.counts.__contains__, singles)):
+        return draft, [
+            "Each reagent is shown on its own, so that a dead one or a surprise can be seen by eye."
+        ]
+    return draft, ["The budget is too small to show each reagent on its own."] * bool(shelf.reagents)
 
 
 def narrowed(shelf: Panel) -> Panel:
     """With a focus on edges alone, only the reagents at their ends are needed to begin with."""
     on_edges = not any(isinstance(item, str) for item in shelf.design.focus)
     aimed = _on_focus(shelf)
-    return aimed if on_edges and set(aimed.reagents).difference(*choices(shelf)) else shelf
+    return aimed if on_edges and free_reagents(aimed) else shelf
 
 
 def _on_focus(shelf: Panel) -> Panel:
@@ -77,7 +76,7 @@ def _controls(panel: Panel, wells: int) -> int:
 
 
 def _singles(panel: Panel) -> list[dict[Condition, str]]:
-    """Ways to show each reagent alone, the fullest first: then at its top dose only, and on one background."""
+    """Ways to show each reagent alone: in full, at its top dose only, and on one background only."""
     by_dose = sorted(panel.reagents.items(), key=lambda item: item[1].dose or 0)
     tops = {reagent.compound or name: name for name, reagent in by_dose}
     at_top = single_probes(panel.with_reagents(name for name in panel.reagents if name in tops.values()))

@@ -9,7 +9,7 @@ from planner.design.purchases import stocked_at_random
 from planner.design.purposes import background_purpose, combination_purpose, single_purpose
 from planner.design.strategy import Proposal, Situation, Stop
 from planner.records.condition import CONTROL, Condition
-from planner.records.one_of import backgrounds, choices, completions, usable_reagents
+from planner.records.one_of import backgrounds, completions, free_reagents, usable_reagents
 from planner.records.panel import Panel
 
 _CONTROL_SHARE = 0.08
@@ -61,7 +61,7 @@ class Random:
 def single_probes(panel: Panel) -> dict[Condition, str]:
     """Each background, then each other reagent on each. Every reagent has a turn before any has a second."""
     purposes = {background: background_purpose(background) for background in backgrounds(panel) if background}
-    names = [name for name in panel.reagents if name not in CONTROL.union(*choices(panel))]
+    names = list(filter(set(free_reagents(panel)).__contains__, panel.reagents))
     wells = [list(completions(panel, frozenset([name]))) for name in names]
     for turn in range(max(map(len, wells), default=0)):
         for place, (name, own) in enumerate(zip(names, wells, strict=True)):
@@ -74,7 +74,7 @@ def single_probes(panel: Panel) -> dict[Condition, str]:
 def fill_with_combinations(draft: Draft, situation: Situation, panel: Panel) -> None:
     """Spend the rest of `draft` on the reagents of `panel`, in the combinations least used so far."""
     rng, bases = situation.generator(), backgrounds(panel)
-    names = sorted(set(panel.reagents).difference(*choices(panel)))
+    names = free_reagents(panel)
     shares = {name: _SHARE_OF_WELLS[panel.reagents[name].effect] for name in names}
     uses: Counter[tuple[str, ...]] = Counter()
     for condition in (*(well.condition for well in situation.measurements.wells), *draft.counts.elements()):
@@ -109,7 +109,7 @@ def fill_with_combinations(draft: Draft, situation: Situation, panel: Panel) -> 
 def separating_conditions(panel: Panel) -> list[Condition]:
     """Each reagent gets its own set of conditions, all sets of one size, so that none contains another."""
     by_targets: dict[tuple[str, ...], str] = {}
-    free = set(usable_reagents(panel)).difference(*choices(panel))
+    free = set(usable_reagents(panel)).intersection(free_reagents(panel))
     for name in sorted(free, key=lambda name: (panel.reagents[name].cost, name)):
         by_targets.setdefault(panel.reagents[name].targets or (name, ""), name)
     names = sorted(by_targets.values())

@@ -74,8 +74,8 @@ def plan_loops(graph: nx.DiGraph, panel: Panel, owned: Collection[str] = ()) -> 
         for name in sorted(turn) if len(turn) > 1 else ():
             if panel.allows(rest := well - {name}):
                 leaving_out[rest] = (
-                    f"Leaves {name} out of {condition_name(well)}. What differs between the two lies downstream "
-                    f"of {_targets(panel, frozenset([name]))}, with the other loops still cut."
+                    f"Leaves {name} out of {condition_name(well)}. What differs between the two lies "
+                    f"downstream of {_targets(panel, frozenset([name]))}, with the other loops still cut."
                 )
     return LoopPlan(breakers, breaking, leaving_out)
 

@@ -33,10 +33,9 @@ Stakes = dict[str, dict[Pair, float]]
 
 @dataclass(frozen=True)
 class Stock:
-    """`panel` has the reagents that a batch may use. `reserved` is their price, and money kept for later ones."""
+    """`panel` has the reagents that a batch may use. `reserved` pays for new ones and for those `waiting`."""
 
     panel: Panel
-    bought: tuple[str, ...] = ()
     waiting: tuple[str, ...] = ()
     reserved: float = 0.0
 
@@ -69,8 +68,8 @@ def suspected_stakes(panel: Panel, edges: Iterable[tuple[str, str]], elsewhere: 
     return stakes
 
 
-def by_worth(panel: Panel, names: Iterable[str], stakes: Stakes, working: Collection[str]) -> Iterator[str]:
-    """`names` by the errors that each settles for its price, given the `working` reagents and those before it."""
+def _by_worth(panel: Panel, names: Iterable[str], stakes: Stakes, working: Collection[str]) -> Iterator[str]:
+    """`names` by the errors that each settles for its price, beside the `working` and those before it."""
     waiting, covered = list(names), set(panel.targets(frozenset(working), "activity", "abundance"))
     prices, left = panel.prices(waiting), dict[Pair, float]()
 
@@ -99,12 +98,15 @@ def by_worth(panel: Panel, names: Iterable[str], stakes: Stakes, working: Collec
 
 
 def stock(situation: Situation, usable: Collection[str], stakes: Stakes | None, share: float = 1.0) -> Stock:
-    """Of `usable`: those paid for, and the best to buy with `share` of the spare money; without `stakes`, any."""
+    """Those of `usable` that are paid for, and what `share` of the spare money buys.
+
+    That is the best by `stakes`, or without them any.
+    """
     panel, left = situation.panel, Allowance.of(situation)
     unpaid = panel.prices(usable, left.owned)
     compounds = {name: reagent.compound or name for name, reagent in panel.reagents.items()}
     spare = left.money - _running_cost(panel, left)
-    if sum(unpaid.values()) <= spare and math.isinf(left.money):
+    if not unpaid or math.isinf(left.money):
         return Stock(panel.with_reagents(usable))
     offered = sorted(name for name in usable if compounds[name] in unpaid)
     offered = [offered[k] for k in situation.generator().permutation(len(offered))]
@@ -113,14 +115,13 @@ def stock(situation: Situation, usable: Collection[str], stakes: Stakes | None, 
     needed = cheapest.union(*panel.design.pin, panel.design.bridge or CONTROL)
     bought = panel.prices(needed, left.owned)
     share = 1.0 if sum(unpaid.values()) <= spare else share
-    waiting, first = [], not held and not bought
-    for name in offered if stakes is None else by_worth(panel, offered, stakes, held):
+    waiting: list[str] = []
+    for name in offered if stakes is None else _by_worth(panel, offered, stakes, held):
         spent, compound = sum(bought.values()), compounds[name]
         if compound not in bought and compound not in waiting:
             total = spent + unpaid[compound]
-            if (total <= spare and (not spent or total - unpaid[compound] / 2 <= share * spare)) or (
-                first and not spent and total < left.money
-            ):
+            affordable = total <= spare or (not (held or spent) and total < left.money)
+            if affordable and (not spent or (spent + total) / 2 <= share * spare):
                 bought[compound] = unpaid[compound]
             else:
                 waiting.append(compound)
@@ -131,7 +132,7 @@ def stock(situation: Situation, usable: Collection[str], stakes: Stakes | None, 
             later.append(compound)
     shelf = [name for name in usable if compounds[name] not in waiting]
     reserved = sum(bought.values()) + sum(unpaid[compound] for compound in later)
-    return Stock(panel.with_reagents(shelf), tuple(bought), tuple(later), reserved)
+    return Stock(panel.with_reagents(shelf), tuple(later), reserved)
 
 
 def stocked_at_random(situation: Situation) -> Panel:

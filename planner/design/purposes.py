@@ -21,7 +21,7 @@ def background_purpose(background: Condition) -> str:
     if not background:
         return BASELINE
     name = condition_name(background)
-    return f"Compare with control: what moves responds to {name}. It is also the baseline for {name} with others."
+    return f"Compare with control: what moves responds to {name}. It is also the baseline of others with it."
 
 
 def single_purpose(name: str, condition: Condition, panel: Panel) -> str:
@@ -38,8 +38,8 @@ def combination_purpose(condition: Condition, panel: Panel) -> str:
     if len(added) < 2:
         return single_purpose(added[0], condition, panel) if added else background_purpose(condition)
     return (
-        f"Tries {listing(added, len(added))} at once. Compare with the wells that lack each: effects that add "
-        "up take separate routes, and one that is masked runs through another's target."
+        f"Tries {listing(added, len(added))} at once. Compare with the wells that lack each: effects that "
+        "add up take separate routes, and one that is masked runs through another's target."
     )
 
 
@@ -89,7 +89,8 @@ class Explainer:
         compare = f"{lever} {how}; compare {self._reading(b)} with the wells that lack it."
         if question.kind == "blocks":
             return f"{compare} If it moves as far in every block, the edge is shared; if not, it differs."
-        return f"{compare} If it {self._moves(condition - {lever}, a, b, question)}, {a} acts on {b}; if not, {otherwise}."
+        moves = self._moves(condition - {lever}, a, b, question)
+        return f"{compare} If it {moves}, {a} acts on {b}; if not, {otherwise}."
 
     def _moves(self, condition: Condition, a: str, b: str, question: Question) -> str:
         others = nx.restricted_view(self._graph, [], [(a, b)])

@@ -47,7 +47,7 @@ _SIGN_OF_A_LINK = 1.645
 
 @dataclass(frozen=True)
 class Question:
-    """`source` and `target` name the pair most at stake. `instead` is another parent that may be the true one."""
+    """`source` and `target` name the pair most at stake. `instead` may be the true parent."""
 
     source: str
     target: str
@@ -166,7 +166,7 @@ class Questions:
         return rival.margin - surcharge * self._is_hedge(rival.move)
 
     def _stakes(self, rivals: list[Rival], network: Network) -> list[float]:
-        """The rivals that differ in a pair share its one error, which is certain while its edge is unclaimed."""
+        """The rivals that differ in a pair share its one error, which is certain while it is unclaimed."""
         names, held = self.posterior.nodes, self.posterior.best.structure.edges()
         unclaimed = {unordered(a, b) for a, b in held if network.edge(names[a], names[b]).status != "present"}
         weights = [math.exp(-abs(self._margin(rival)) / _CAUTION) for rival in rivals]

@@ -1,7 +1,7 @@
 """A check of a claimed loop that needs no model of the network.
 
 The reagents on its members divide it into legs. A response has come round if each reagent moves the next
-member that has one. And it came this way if, past that member, it fades in the wells where that member is cut.
+member that has one. It came this way if, past that member, it fades in the wells where that member is cut.
 """
 
 from __future__ import annotations
@@ -186,9 +186,9 @@ class RoundTrips:
         return summarise(self.measurements, self.panel)
 
     def _fits_of(self, probe: str, cut: str, blocks: tuple[str, ...]) -> list[_Fit]:
-        """All reagents add up, but for these two. The first shift is the probe's, and the last their excess.
+        """All reagents add up, but for these two. The first shift is the probe's, the last their excess.
 
-        A second fit takes each well relative to the variables that neither reaches, which removes its loading.
+        A second fit takes each well relative to the variables that neither reaches, to remove its loading.
         """
         if (probe, cut, blocks) not in self._fits:
             holds = reagent_table(
@@ -218,7 +218,7 @@ class RoundTrips:
         return graph
 
     def _estimates(self, fits: list[_Fit], variable: str | None) -> tuple[Estimate, Estimate]:
-        """The probe's shift, and what the cut adds to it; of a discrete variable, in the state that moves most."""
+        """The probe's shift, and what the cut adds to it; if discrete, in the state that moves most."""
         if variable is None:
             return Estimate(), Estimate()
         features = np.flatnonzero(self._means.variable == self.measurements.variables.index(variable))
@@ -239,7 +239,7 @@ class RoundTrips:
 def checked_loops(
     network: Network, measurements: Measurements, panel: Panel, responses: Responses
 ) -> tuple[Loop, ...]:
-    """The shortest loops that are present, each with its evidence. A reagent that moved nothing may be skipped."""
+    """The shortest loops that are present, with evidence. A reagent that moved nothing may be skipped."""
     moving, loops = responses.moving, network.loops(MOST_LOOPS)
     trips = RoundTrips(network, measurements, panel)
     shelves = [by_preference(panel, own, moving) for own in (CONTROL.union(*measurements.conditions), moving)]

@@ -20,6 +20,11 @@ def choices(panel: Panel) -> list[list[str]]:
     ]
 
 
+def free_reagents(panel: Panel) -> list[str]:
+    """Those in no list."""
+    return sorted(set(panel.reagents).difference(*choices(panel)))
+
+
 def completions(panel: Panel, condition: Condition) -> Iterator[Condition]:
     """Each well that holds `condition` and no more than the lists demand. Without lists, only itself."""
     unmet = [names for names in choices(panel) if condition.isdisjoint(names)]

@@ -10,7 +10,7 @@ from planner.errors import suggest
 from planner.records.condition import condition_name
 from planner.records.document import Fault, Keys
 from planner.records.names import fold
-from planner.records.one_of import backgrounds, choices
+from planner.records.one_of import backgrounds, choices, free_reagents
 from planner.records.wording import listing
 
 if TYPE_CHECKING:
@@ -125,7 +125,7 @@ def _one_of(panel: Panel) -> Iterator[Fault]:
         yield from _unknown(names, _reagent_names(panel), "reagent", (*keys, position))
         if not names:
             yield Fault((*keys, position), "the list is empty. Name its reagents, or remove it.")
-    if (ways := math.prod(map(len, lists := choices(panel)))) > _MOST_BACKGROUNDS:
+    if (ways := math.prod(map(len, choices(panel)))) > _MOST_BACKGROUNDS:
         yield Fault(
             keys, f"it can be met in {ways:,} ways, and {_MOST_BACKGROUNDS:,} are the most. List fewer."
         )
@@ -135,7 +135,7 @@ def _one_of(panel: Panel) -> Iterator[Fault]:
             "no well can hold exactly one of each list. Raise `assay.max_reagents_per_well`, or relax "
             "`design.never_together`, `design.veto` or the lists.",
         )
-    others, least = sorted(set(panel.reagents).difference(*lists)), min(map(len, possible))
+    others, least = free_reagents(panel), min(map(len, possible))
     if others and panel.assay and least >= panel.assay.max_reagents_per_well:
         yield Fault(
             keys,

@@ -75,7 +75,7 @@ class Links:
         return {node for link in links for node in self.ends(link)}
 
     def turns(self, change: frozenset[int], held: frozenset[int]) -> bool:
-        """Whether `change` reverses an edge, or drops a 2-cycle, which stands in for a reversal as often as not."""
+        """Whether `change` reverses an edge, or drops a 2-cycle, which often stands in for a reversal."""
         dropped = map(self.cells, change & held)
         return any(a < self.nodes and self.number(block, b, a) in change for block, a, b in dropped)
 

@@ -87,7 +87,7 @@ def savings_table(summary: pd.DataFrame, arm: str = "adaptive") -> pd.DataFrame:
 
 
 def ceiling_table(summary: pd.DataFrame) -> pd.DataFrame:
-    """At each budget: the times their wells that the best fixed design needs to match `adaptive` and `ceiling`.
+    """At each budget, how many times the wells of `adaptive` and of `ceiling` the best fixed design needs.
 
     `share` is the part of the ceiling's gain that `adaptive` gets, where the ceiling gains anything.
     """

@@ -6,7 +6,9 @@ import pytest
 
 from planner import Campaign
 from planner.design.loops import plan_loops
+from planner.errors import InputError
 from planner.oracles.faults import FaultyLab
+from planner.simulation.ceiling import Ceiling
 from planner.simulation.scoring import score
 from planner.simulation.trial import play, run_trial
 from planner.simulation.world import build_world
@@ -58,6 +60,7 @@ def test_what_the_shelf_cannot_settle_names_a_target_to_buy():
     assert "Nothing more can be learned" in campaign.stop_reason
     assert {question.source, question.target} == {"a", "b"}
     assert (question.condition, question.buy in "ab") == (None, True)
+    assert campaign.advice().purchases[0].target in "ab"
 
 
 def test_an_unbreakable_loop_is_named():
@@ -80,6 +83,7 @@ def test_data_in_hand_count_and_a_focus_draws_the_wells():
     cheapest = {frozenset((q.source, q.target)): q.condition for q in campaign.advice().questions}
     uses = Counter(name for well in campaign.ask().wells for name in well.condition)
     assert cheapest[frozenset("ef")] == {"anti-e"}
+    assert all(question.cost for question in campaign.advice().questions if question.condition is not None)
     assert uses.most_common(1)[0][0] == "anti-e"
 
 
@@ -114,3 +118,29 @@ def test_a_reagent_that_did_nothing_is_planned_around(seed):
     assert "anti-b" not in campaign.advice().reagents
     assert not any("anti-b" in well.condition for well in wells_of(campaign, first=1))
     assert score(campaign.network(), world.truth).false_claims == 0
+
+
+@pytest.mark.parametrize(("wells", "alone"), [(48, True), (16, False)])
+def test_the_first_batch_shows_each_reagent_and_ligand_alone_where_the_budget_allows(wells, alone):
+    panel = build_world(size=8, reagent_share=1.0, ligands=2, max_reagents_per_well=3, wells=wells).panel
+    conditions = {well.condition for well in Campaign(panel).ask().wells}
+    assert all({name} in conditions for name in panel.reagents) == alone
+    assert frozenset().union(*conditions) == set(panel.reagents)
+
+
+def test_the_wells_that_check_a_loop_are_run_and_confirm_it():
+    graph = nx.DiGraph(["ab", "bc", "ca", "cd", "de", "ef"])
+    world = build_world(graph, targets=list("abdef"), cells_per_well=200, max_reagents_per_well=2, wells=32)
+    trial = run_trial(world)
+    checks = {well.condition for well in wells_of(trial.campaign) if well.purpose.startswith("Checks")}
+    assert frozenset(["anti-a", "anti-b"]) in checks
+    assert trial.loops == {"checkable_loops": 1, "loops_confirmed": 1, "loops_falsely_confirmed": 0}
+
+
+def test_the_ceiling_spends_no_first_well_on_a_target_that_acts_on_nothing():
+    world = build_world(PAIRS, targets=list("abcdef"), cells_per_well=10, wells=16, batches=2)
+    first, second = run_trial(world, Ceiling()).campaign.batches
+    assert frozenset().union(*(well.condition for well in first.wells)) == {"anti-a", "anti-c", "anti-e"}
+    assert len(second) == 8
+    with pytest.raises(InputError, match="true network"):
+        Campaign(world.panel, Ceiling()).ask()

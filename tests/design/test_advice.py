@@ -8,7 +8,8 @@ from planner.design.advice import idle_reagents
 from planner.design.loops import plan_loops, plausible_graph
 from planner.design.strategy import Situation
 from planner.records.measurements import Well
-from planner.records.network import Network
+from planner.records.network import Edge, Network
+from planner.records.panel import Reagent
 from tests.support.drawn_networks import partly_measured, partly_measured_wells
 
 
@@ -49,3 +50,14 @@ def test_a_reagent_on_an_unmeasured_node_is_judged_by_the_first_readings_below_i
     )
     network = partly_measured()
     assert idle_reagents(Situation(panel, wells, (), 0, lambda *_: network), network) == ["LY"]
+
+
+def test_advice_names_the_antibody_and_the_catalogue_reagent_that_would_settle_most():
+    wells, panel = partly_measured_wells()
+    offer = {"target": "Akt", "effect": "activity", "price": 90}
+    panel = panel.model_copy(update={"reagents": panel.reagents | {"MK2206": Reagent(**offer)}})
+    doubts = {("Akt", "S6K"): 0.5, ("Akt", "GSK3β"): 0.4, ("PI3K", "Erk"): 0.3, ("Erk", "S6K"): 0.1}
+    edges = [Edge(*arc, "directed", "unknown", doubt) for arc, doubt in doubts.items()]
+    network = Network.from_edges(panel.variables, edges, "mine", unmeasured=panel.unmeasured)
+    found = [(p.kind, p.target, p.reagent, p.errors) for p in advice_on(network, wells, panel).purchases]
+    assert found == [("reagent", "Akt", "MK2206", 0.9), ("antibody", "PI3K", None, 0.3)]

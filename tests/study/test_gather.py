@@ -10,6 +10,7 @@ from planner.simulation.scoring import Score
 from planner.study.figure import errors_against_wells
 from planner.study.gather import gather
 from planner.study.store import Store
+from planner.study.tables import ceiling_table
 
 MEAN_ERRORS = {"adaptive": {10: 6, 40: 1}, "random": {10: 8, 40: 4}}
 
@@ -61,3 +62,11 @@ def test_the_command_runs_a_study_and_gathers_it(tmp_path):
     table = pd.read_csv(tmp_path / "results.csv")
     assert list(table["seed"]) == [0, 1]
     assert list(table["wells"]) == [9, 9]
+
+
+def test_adaptive_is_given_as_a_share_of_the_ceilings_gain_over_the_best_fixed_design():
+    curves = {"adaptive": {10: 6}, "ceiling": {10: 4}, "random": {10: 8, 40: 4}, "singles": {10: 9, 80: 6}}
+    rows = [("f", arm, wells, wells, errors) for arm, own in curves.items() for wells, errors in own.items()]
+    table = ceiling_table(pd.DataFrame(rows, columns=["family", "arm", "budget", "wells", "errors"]))
+    assert table["best_fixed"].item() == "random"
+    assert list(table.loc[0, ["adaptive", "ceiling", "share"]]) == pytest.approx([2, 4, 1 / 3])

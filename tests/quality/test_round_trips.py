@@ -1,0 +1,93 @@
+"""Checks of a claimed loop A -> B -> C -> A, on wells whose means are written out by hand."""
+
+import numpy as np
+import pytest
+
+from planner.quality.responses import reagent_responses
+from planner.quality.round_trips import RoundTrips, checked_loops
+from planner.records.measurements import Measurements, Well
+from planner.records.network import Edge, Network
+from planner.records.panel import Panel
+
+PANEL = Panel.from_mapping(
+    {
+        "variables": list("ABCXY"),
+        "reagents": {f"i{node}": {"target": node, "effect": "activity"} for node in "ABC"},
+        "transform": "none",
+    }
+)
+LOOP = {"control": (0, 0, 0), "iA": (-0.5, -2, -1), "iB": (-1, -0.5, -2), "iA+iB": (-1, -2, -2)}
+ADDING_UP = LOOP | {"iA+iB": (-1.5, -2.5, -3)}
+
+
+def measured(means, seed=0, cells=50, loading=0.0, replicates=6):
+    rng = np.random.default_rng(seed)
+
+    def readings(levels):
+        well = np.array([*levels, 0, 0]) + rng.normal(0, 0.1, 5) + rng.normal(0, loading)
+        return well + rng.normal(0, 0.1, (cells, 5))
+
+    wells = (
+        Well(f"{name} {k}", PANEL.condition(name), readings(levels))
+        for name, levels in means.items()
+        for k in range(replicates)
+    )
+    return Measurements(PANEL.variables, tuple(wells))
+
+
+def claimed(confidence=1.0):
+    return Network.from_edges(
+        "ABCXY", [Edge(*arc, "directed", "present", confidence) for arc in ("AB", "BC", "CA")], ""
+    )
+
+
+def checked(data, network=None):
+    (loop,) = checked_loops(network or claimed(), data, PANEL, reagent_responses(data, PANEL))
+    return loop
+
+
+def test_a_response_that_comes_round_and_fades_once_cut_confirms_the_loop():
+    loop = checked(measured(LOOP))
+    assert loop.confirmed
+    assert "iA moved B and iB moved A" in loop.evidence
+
+
+def test_a_leg_gives_the_contrasts_of_the_four_conditions():
+    data = measured(LOOP)
+    mean = {
+        name: np.mean([w.values[:, 2] for w in data.wells if w.sample.split()[0] == name]) for name in LOOP
+    }
+    bare = Network.from_edges("ABCXY", [*claimed().select(), Edge("A", "X", "directed", "present", 1.0)], "")
+    leg, _ = RoundTrips(bare, data, PANEL).legs(tuple("ABC"), ["iA", "iB"])
+    assert leg.response.size == pytest.approx(mean["iA"] - mean["control"])
+    assert leg.fading.size == pytest.approx(mean["iA+iB"] - mean["iB"] - leg.response.size)
+
+
+@pytest.mark.parametrize(
+    ("means", "why"),
+    [
+        (ADDING_UP, "persisted"),
+        (LOOP | {"iB": (0, 0, -2), "iA+iB": (0, -2, -2)}, "iB has not been seen to move A"),
+        ({name: LOOP[name] for name in ("control", "iA", "iB")}, "no response has yet been seen to fade"),
+        ({name: LOOP[name] for name in ("control", "iA")}, "none has been run on B and C"),
+    ],
+)
+def test_less_than_that_does_not(means, why):
+    loop = checked(measured(means))
+    assert not loop.confirmed
+    assert why in loop.evidence
+
+
+def test_feedback_alone_does_not_confirm_a_doubtful_route():
+    assert "in doubt" in checked(measured(LOOP), claimed(0.9)).evidence
+    assert "without a reagent on C" in checked(measured(LOOP, cells=1)).evidence
+
+
+def test_unequal_loading_is_taken_out():
+    leg, _ = RoundTrips(claimed(), measured(LOOP, loading=2.0), PANEL).legs(tuple("ABC"), ["iA", "iB"])
+    assert leg.fading.error < 0.15
+
+
+def test_responses_that_only_add_up_seldom_pass_for_a_loop():
+    weak = {name: np.multiply(levels, 0.25) for name, levels in ADDING_UP.items()}
+    assert sum(checked(measured(weak, seed, replicates=3)).confirmed for seed in range(100)) <= 8
