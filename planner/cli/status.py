@@ -7,9 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 from planner.cli import console
 from planner.cli.campaign import Folder, open_campaign, what_next
-from planner.cli.networks import show_differences, show_dose_curves, show_findings, show_remarks, tally
+from planner.cli.networks import (
+    show_differences,
+    show_dose_curves,
+    show_findings,
+    show_loops,
+    show_remarks,
+    tally,
+)
 from planner.cli.self_check import show_self_check
-from planner.formats.network_json import blocks_and_compounds
+from planner.formats.network_json import shared_fields
 from planner.records.condition import condition_name
 from planner.records.wording import listing
 
@@ -28,7 +35,7 @@ def status(folder: Folder, json: console.Json = False) -> None:
         console.emit_json(
             spending
             | asdict(advice)
-            | blocks_and_compounds(network)
+            | shared_fields(network)
             | {
                 "questions": [asdict(q) | {"condition": _condition(q)} for q in advice.questions],
                 "edges": {s: len(network.select(status=s)) for s in ("present", "unknown", "absent")},
@@ -48,6 +55,7 @@ def status(folder: Folder, json: console.Json = False) -> None:
         "{wells_failed} failed.".format(**spending)
     )
     console.say(tally(network))
+    show_loops(network)
     show_remarks(network)
     show_differences(network)
     show_dose_curves(network, campaign.panel)

@@ -146,10 +146,10 @@ def _priced(
     if not options:
         return _unanswerable(question, menu.shelf)
     _, wells, cost, condition, reference = min(options, key=lambda option: option[0])
-    run = f"Run {count(wells, 'well')} of {condition_name(condition)} and {wells} of {condition_name(reference)}"
-    experiment = (
-        f"{run}{f', at a cost of {cost:,g}' if cost else ''}. {explainer.comparison(condition, question)}"
-    )
+    treated, untreated = condition_name(condition), condition_name(reference)
+    price = f", at a cost of {cost:,g}" if cost else ""
+    experiment = f"Run {count(wells, 'well')} of {treated} and {wells} of {untreated}{price}. "
+    experiment += explainer.comparison(condition, question)
     asked = question.source, question.target, question.text
     return OpenQuestion(*asked, condition, wells, cost, experiment=experiment)
 

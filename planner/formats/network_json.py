@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import numpy as np
 
-    from planner.records.network import Difference, DoseCurve, Edge, Input, Network
+    from planner.records.network import Difference, DoseCurve, Edge, Input, Loop, Network
 
 
 def network_json(network: Network, edges: list[Edge]) -> str:
@@ -22,18 +22,19 @@ def network_json(network: Network, edges: list[Edge]) -> str:
         "edges": [asdict(edge) for edge in edges],
         "loops": network.loops(),
         "open_routes": [asdict(route) for route in network.open_routes],
-    } | blocks_and_compounds(network)
+    } | shared_fields(network)
     return (
         json.dumps(_finite(document), indent=1, ensure_ascii=False, allow_nan=False, default=_scalar) + "\n"
     )
 
 
-def blocks_and_compounds(network: Network) -> dict[str, object]:
+def shared_fields(network: Network) -> dict[str, object]:
     """The JSON fields that a network's file and a campaign's status share."""
-    listed: dict[str, tuple[Difference | Input | DoseCurve, ...]] = {
+    listed: dict[str, tuple[Difference | Input | DoseCurve | Loop, ...]] = {
         "differences": network.differences,
         "inputs": network.inputs,
         "dose_curves": network.dose_curves,
+        "checked_loops": network.checked_loops,
     }
     return {"blocks": list(network.blocks)} | {
         key: [_finite(asdict(record)) for record in records] for key, records in listed.items()

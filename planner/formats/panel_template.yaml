@@ -18,6 +18,7 @@ reagents:
   U0126: {target: Mek, effect: activity}
   SCH772984: {target: Erk, effect: activity}
   PMA: {target: PKC, effect: activity, direction: up}
+  # Go6983: {target: PKC, effect: activity, price: 200}   # a price is paid once, if the plan uses it
   # LY294002: {target: PI3K, effect: activity}
   # Several doses become Go6976@1 and Go6976@10. Dose and stock share a unit, and give an Echo pick list.
   # Go6976: {target: PKC, effect: activity, dose: [1, 10], stock: 10000, source_well: A1}
@@ -43,6 +44,7 @@ budget:
 # design:
 #   min_replicates: 2
 #   never_together: [U0126+PMA]
+#   one_of: [[U0126, PMA]]      # every well but the controls holds exactly one of each list
 #   pin: [U0126]                # run this, whatever the plan
 #   veto: [siRaf+PMA]           # never run this
 #   focus: [Erk -> Raf]         # the edges or variables that matter most

@@ -203,7 +203,9 @@ class Network:
     def in_block(self, block: str) -> Network:
         """The network of one donor or cell line."""
         block = known_block(block, self.blocks)
-        return replace(self, edges=self.blocks[block] or self.edges, blocks={block: ()})
+        own = replace(self, edges=self.blocks[block] or self.edges, blocks={block: ()})
+        whole = (loop for loop in self.checked_loops if own.loop(*loop.variables).status == "present")
+        return replace(own, checked_loops=tuple(whole))
 
     def to_frame(self, all: bool = False, block: str | None = None) -> pd.DataFrame:
         """The edges table, or one block's; absent edges are listed only with `all`."""
