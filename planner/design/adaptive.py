@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 
 from planner.design.advice import idle_reagents
 from planner.design.allocation import allocate
-from planner.design.confirming import schedule_checks
+from planner.design.confirming import LoopChecks, loop_share
 from planner.design.first_batch import first_draft, narrowed
 from planner.design.fixed import fill_with_combinations, single_probes
-from planner.design.limits import BASELINE, Allowance, Draft, smallest_batch
+from planner.design.limits import BASELINE, Allowance, Draft, proposal_of, smallest_batch
 from planner.design.loops import loop_survives, plan_loops, plausible_graph, schedule_loops
 from planner.design.menu import Menu
 from planner.design.purchases import Stakes, Stock, stakes_of, stock, suspected_stakes
@@ -72,19 +72,22 @@ class Adaptive:
         return Questions(network, posterior)
 
     def _stock(self, situation: Situation, reagents: list[str], network: Network | None) -> Stock:
-        return stock(
-            situation, reagents, self._stakes(situation.panel, network), 1 / _batches_to_come(situation)
-        )
+        """Money is held back only if, once all is paid, the rest would run several batches."""
+        stakes = self._stakes(situation.panel, network)
+        at_once = stock(situation, reagents, stakes)
+        return stock(situation, reagents, stakes, 1 / _batches_to_come(situation, at_once))
 
-    def _probe(self, situation: Situation) -> Proposal:
+    def _probe(self, situation: Situation) -> Proposal | Stop:
         shelf = self._stock(situation, self._first_reagents(situation.panel), None)
         draft, notes = first_draft(
             situation, shelf.panel, *_even_share(situation, shelf), self._shows_singles
         )
         if self.use_breakers and (suspected := shelf.panel.suspected_edges):
-            notes += schedule_loops(draft, plan_loops(nx.DiGraph(suspected), shelf.panel, draft.owned), ())
+            notes += schedule_loops(
+                draft, plan_loops(nx.DiGraph(suspected), shelf.panel, draft.owned), (), draft.wells_left / 2
+            )
         fill_with_combinations(draft, situation, narrowed(shelf.panel))
-        return Proposal(draft.requests(), (*_purchase_notes(situation, draft, shelf), *notes))
+        return proposal_of(draft.requests(), (*_purchase_notes(situation, draft, shelf), *notes), situation)
 
     def _follow_up(self, situation: Situation, network: Network, posterior: Posterior) -> Proposal | Stop:
         panel, rng, measured = situation.panel, situation.generator(), set(situation.measurements.conditions)
@@ -106,11 +109,12 @@ class Adaptive:
         questions = self._questions(network, posterior)
         if self.use_breakers:
             loops = plan_loops(graph, shelf.panel, draft.owned)
-            notes += schedule_checks(
-                draft, situation, network, questions, shelf.panel, loops.breakers.reagents
-            )
+            share = loop_share(questions)
+            keep = draft.wells_left * (1 - share)
+            checks = LoopChecks(situation, network, posterior, shelf.panel, loops.breakers.reagents)
+            notes += checks.schedule(draft, share)
             if loop_survives(graph, situation, idle) and not panel.design.focus:
-                notes += schedule_loops(draft, loops, measured)
+                notes += schedule_loops(draft, loops, measured, keep)
             candidates += [*loops.breaking, *loops.leaving_out]
         earlier = sorted(
             (c for c in measured if c.issubset(shelf.panel.reagents) and panel.allows(c)), key=condition_order
@@ -127,22 +131,22 @@ class Adaptive:
             f"Wells go where they should remove most doubt: about {1 - after / max(before, 1e-9):.0%} of it."
         )
         requests = _with_purposes(draft, menu, Explainer(network, graph, panel))
-        return Proposal(requests, (*_purchase_notes(situation, draft, shelf), *notes))
+        return proposal_of(requests, (*_purchase_notes(situation, draft, shelf), *notes), situation)
 
 
-def _batches_to_come(situation: Situation) -> int:
+def _batches_to_come(situation: Situation, shelf: Stock) -> int:
     """As many as are allowed, unless each would be too small to be worth its controls."""
     panel, left = situation.panel, Allowance.of(situation)
     bulk = panel.assay is not None and panel.assay.cells_per_well == 1
     least = max(_LEAST_BULK_BATCH if bulk else _LEAST_BATCH, 2 * smallest_batch(situation))
-    dearest = max((panel.cost(frozenset([name])) for name in panel.reagents), default=0.0)
-    wells = min(left.wells, left.money / dearest if dearest else math.inf)
+    dearest = max(map(panel.cost, single_probes(shelf.panel)), default=0.0)
+    wells = min(left.wells, (left.money - shelf.reserved) / dearest if dearest else math.inf)
     return max(1, min(left.batches, int(wells / least)))
 
 
 def _even_share(situation: Situation, shelf: Stock) -> tuple[int, float]:
     """Of the wells, and of the money for running them."""
-    left, shares = Allowance.of(situation), _batches_to_come(situation)
+    left, shares = Allowance.of(situation), _batches_to_come(situation, shelf)
     return min(left.batch_wells, math.ceil(left.wells / shares)), (left.money - shelf.reserved) / shares
 
 
@@ -161,7 +165,7 @@ def _purchase_notes(situation: Situation, draft: Draft, shelf: Stock) -> list[st
     prices = situation.panel.prices(draft.owned, Allowance.of(situation).owned)
     bought = [f"{compound} ({price:,g})" for compound, price in prices.items()]
     notes = [f"Buy for this batch: {listing(bought, len(bought))}."] if bought else []
-    if shelf.waiting and _batches_to_come(situation) > 1:
+    if shelf.waiting and _batches_to_come(situation, shelf) > 1:
         notes.append(
             f"Money is kept for {len(shelf.waiting)} more; {listing(shelf.waiting, 3)} would be next. "
             "Wait with them until this batch is read, since its results may change the choice."

@@ -131,25 +131,25 @@ def _priced(
 ) -> OpenQuestion:
     """The cheapest comparison for a question, unless it needs more wells than a campaign has."""
     panel, options = menu.panel, []
+    most_wells = panel.budget.wells if panel.budget else _MOST_WELLS
+    most_money = (panel.budget and panel.budget.money) or math.inf
     # A well is never free, whatever the panel says.
     well_worth = 2 * (float(np.mean([panel.cost(condition) for condition in menu.conditions])) or 1.0)
     for condition, rate in zip(menu.conditions, nats, strict=True):
         if lever := explainer.lever(condition, question):
-            reference = condition - {lever} if panel.allows(condition - {lever}) else CONTROL
+            reference = without if panel.allows(without := condition - {lever.reagent}) else CONTROL
             # Set against as many others, a well tells half of what it would against a known level.
-            wells = max(
-                least_wells(panel), _LEAST_REPLICATES, math.ceil(2 * _DECISIVE_NATS / max(rate, 1e-6))
-            )
-            if 2 * wells <= (panel.budget.wells if panel.budget else _MOST_WELLS):
+            needed = math.ceil(2 * _DECISIVE_NATS / max(rate, 1e-6))
+            if 2 * (wells := max(least_wells(panel), _LEAST_REPLICATES, needed)) <= most_wells:
                 cost = panel.outlay([condition, reference] * wells, owned)
-                options.append((cost + 2 * wells * well_worth, wells, cost, condition, reference))
+                options += [(wells, cost, condition, reference, lever)] * (cost <= most_money)
     if not options:
         return _unanswerable(question, menu.shelf)
-    _, wells, cost, condition, reference = min(options, key=lambda option: option[0])
+    wells, cost, condition, reference, lever = min(options, key=lambda own: 2 * own[0] * well_worth + own[1])
     treated, untreated = condition_name(condition), condition_name(reference)
     price = f", at a cost of {cost:,g}" if cost else ""
     experiment = f"Run {count(wells, 'well')} of {treated} and {wells} of {untreated}{price}. "
-    experiment += explainer.comparison(condition, question)
+    experiment += explainer.comparison(condition, question, lever)
     asked = question.source, question.target, question.text
     return OpenQuestion(*asked, condition, wells, cost, experiment=experiment)
 

@@ -57,7 +57,8 @@ def _add(menu: Menu, draft: Draft, count: int, prices: Floats) -> None:
         fresh *= _worn(stacked * (wells @ stacked) / (_STACKED_SHARE * size))
         pressing = (real * fresh).max() * np.exp(-exponent.min(initial=np.inf)) > _WORTH_A_WELL
         order = np.lexsort((-(whole + 1e-12) * fresh / prices, pressing & (real < _REAL_SHARE * whole)))
-        chosen = next((k for k in order if draft.add(menu.conditions[k])), None)
+        wanted = (k for k in order if menu.conditions[k] or not draft.has_ample_controls)
+        chosen = next((k for k in wanted if draft.add(menu.conditions[k])), None)
         if chosen is None:
             return
         before, wells[chosen] = wells[chosen], draft.counts[menu.conditions[chosen]]
@@ -91,8 +92,9 @@ def _stacked(menu: Menu, conditions: Iterable[Condition]) -> Floats:
     """1 for each condition in which two reagents lower one pathway."""
 
     def is_stacked(condition: Condition) -> bool:
-        lowering = frozenset(name for name in condition if menu.panel.reagents[name].direction == "down")
-        pairs = permutations(menu.panel.targets(lowering, "activity", "abundance"), 2)
-        return len(lowering) > 1 and any(b in menu.questions.close_below[a] for a, b in pairs)
+        lowering = (name for name in condition if menu.panel.reagents[name].direction == "down")
+        aims = [menu.panel.targets(frozenset([name]), "activity", "abundance") for name in lowering]
+        below = menu.questions.close_below
+        return any(a in others or below[a] & others for own, others in permutations(aims, 2) for a in own)
 
     return np.array(list(map(is_stacked, conditions)), dtype=float)

@@ -10,106 +10,122 @@ from planner.design.limits import Allowance, Draft
 from planner.design.purposes import background_purpose
 from planner.design.questions import Questions, focus_nodes
 from planner.design.strategy import Situation
-from planner.quality.round_trips import MOST_LOOPS, Estimate, Leg, RoundTrips, by_preference
+from planner.quality.round_trips import MOST_LOOPS, Estimate, Leg, RoundTrips, by_preference, progress
 from planner.records.condition import Condition, condition_name
 from planner.records.network import Network
 from planner.records.one_of import completions
 from planner.records.panel import Panel
 from planner.records.wording import loop_name
+from planner.search.posterior import Posterior
 
-_LEAST_SHARE, _MOST_SHARE = 0.2, 0.8
-"""Of a batch: the less else is open, the more."""
+_LEAST_SHARE, _MOST_SHARE = 0.05, 0.8
+_ERRORS_OUTWEIGHING_LOOPS = 2.0
 _USUAL_FADING = 0.6
 _AIMED_SCORE = 3.2
 _FIRST_TRY = 2.0
 _BREAKER_PREFERENCE = 1.5
 
 Wanted = dict[Condition, tuple[float, str]]
+"""Further wells, and their purpose."""
 
 
-def schedule_checks(
-    draft: Draft,
-    situation: Situation,
-    network: Network,
-    questions: Questions,
-    shelf: Panel,
-    breakers: Collection[str],
-) -> list[str]:
-    """Add the wells that each unconfirmed loop needs, as far as a share of the batch goes. Gives notes."""
-    posterior = questions.posterior
-    preferred = by_preference(shelf, shelf.reagents, posterior.responses.moving)
-    trips = RoundTrips(network, posterior.measurements, posterior.panel)
-    share = _LEAST_SHARE + (_MOST_SHARE - _LEAST_SHARE) * math.exp(-questions.stakes[questions.real].sum())
-    focus, most = focus_nodes(shelf), share * Allowance.of(situation).wells
-    run = Counter(well.condition for well in posterior.measurements.wells)
-    wanted, notes = Wanted(), []
-    for loop in network.loops(MOST_LOOPS):
-        if (not focus or focus.intersection(loop)) and not network.loop(*loop).confirmed:
-            own = _wanted(loop, trips.legs(loop, preferred), shelf, breakers, most, run)
-            notes += [f"Some wells check the loop {loop_name(loop)}."] * bool(own)
-            for condition, (wells, purpose) in own.items():
-                others, first_purpose = wanted.get(condition, (0.0, purpose))
-                wanted[condition] = max(wells, others), first_purpose
-    before = draft.wells_left
-    while draft.wells_left > before * (1 - share):
-        short = [c for c, (wells, _) in wanted.items() if draft.counts[c] < round(wells) and draft.can_add(c)]
-        if not short:
-            break
-        neediest = min(short, key=lambda c: (draft.counts[c] / wanted[c][0], -len(c), wanted[c][0]))
-        draft.add(neediest, wanted[neediest][1])
-    return notes if draft.wells_left < before else []
+def loop_share(questions: Questions) -> float:
+    """The part of a batch that may go to loops: the less else is open, the more."""
+    errors = questions.stakes[questions.real].sum()
+    return max(_LEAST_SHARE, _MOST_SHARE * math.exp(-errors / _ERRORS_OUTWEIGHING_LOOPS))
 
 
-def _wanted(
-    loop: tuple[str, ...],
-    legs: list[Leg],
-    shelf: Panel,
-    breakers: Collection[str],
-    most: float,
-    run: Counter[Condition],
-) -> Wanted:
-    """Nothing where the shelf allows no check, or where all the wells that are left could not complete it."""
-    pairs = {
-        leg: next(completions(shelf, frozenset([leg.probe, leg.cut])), None) for leg in legs if leg.witness
-    }
-    options = [leg for leg, pair in pairs.items() if pair and not leg.persists]
-    if not options or not all(leg.reached for leg in legs):
-        return {}
-    opening, wanted = f"Checks the loop {loop_name(loop)}", Wanted()
-    for leg in legs:
-        if not leg.arrival.clear and (wells := _wells_for(leg.arrival, _hoped(leg.arrival))) <= most:
-            alone = next(completions(shelf, frozenset([leg.probe])))
-            purpose = (
-                f"{opening}. Compare {leg.reached} with {condition_name(alone - {leg.probe})}: if it moves, "
-                "a response gets that far round; if not, the loop is in doubt."
-            )
-            wanted[alone] = wells, purpose
-    if any(leg.fades(len(legs)) for leg in legs):
+class LoopChecks:
+    """For the claimed loops that are not yet confirmed, with the reagents of `shelf`."""
+
+    def __init__(
+        self,
+        situation: Situation,
+        network: Network,
+        posterior: Posterior,
+        shelf: Panel,
+        breakers: Collection[str],
+    ) -> None:
+        self._shelf, self._breakers, self._wells_left = shelf, breakers, Allowance.of(situation).wells
+        self._trips = RoundTrips(network, posterior.measurements, posterior.panel)
+        self._preferred = by_preference(shelf, shelf.reagents, posterior.responses.moving)
+        self._run = Counter(well.condition for well in posterior.measurements.wells)
+        focus = focus_nodes(shelf) or set(shelf.nodes)
+        loops = (loop for loop in network.loops(MOST_LOOPS) if focus.intersection(loop))
+        self._loops = [loop for loop in loops if not network.loop(*loop).confirmed]
+
+    def schedule(self, draft: Draft, share: float) -> list[str]:
+        """Add their wells, as far as `share` of the batch goes. Gives a note for each loop that got some."""
+        each = {loop: self._wanted(loop, share * self._wells_left) for loop in self._loops}
+        wanted, keep, given = Wanted(), draft.wells_left * (1 - share), set[Condition]()
+        for own in each.values():
+            _merge(wanted, own)
+        while draft.wells_left > keep:
+            short = [
+                c for c, (wells, _) in wanted.items() if draft.counts[c] < round(wells) and draft.can_add(c)
+            ]
+            if not short:
+                break
+            neediest = min(short, key=lambda c: (draft.counts[c] / wanted[c][0], -len(c), wanted[c][0]))
+            draft.add(neediest, wanted[neediest][1])
+            given.add(neediest)
+        return [
+            f"Some wells check the loop {loop_name(loop)}." for loop in each if given.intersection(each[loop])
+        ]
+
+    def _wanted(self, loop: tuple[str, ...], most: float) -> Wanted:
+        """Nothing where the shelf allows no check, or where `most` wells could not complete it."""
+        at_hand = (own for own in self._trips.backgrounds if own <= self._shelf.reagents.keys())
+        ways = {background: self._trips.legs(loop, self._preferred, background) for background in at_hand}
+        background = max(ways, key=lambda own: (progress(ways[own]), bool(own)))
+        legs, opening, wanted = ways[background], f"Checks the loop {loop_name(loop)}", Wanted()
+
+        def well_of(*reagents: str) -> Condition | None:
+            return next(completions(self._shelf, background.union(reagents)), None)
+
+        pairs = {
+            leg: both
+            for leg in legs
+            if leg.witness and not leg.persists and (both := well_of(leg.probe, leg.cut))
+        }
+        if not pairs or not all(leg.reached for leg in legs):
+            return {}
+        for leg in legs:
+            wells = _wells_for(leg.arrival, _hoped(leg.arrival))
+            if not leg.arrival.clear and wells <= most and (alone := well_of(leg.probe)):
+                purpose = (
+                    f"{opening}. Compare {leg.reached} with {condition_name(alone - {leg.probe})}: if it moves, "
+                    "a response gets that far round; if not, the loop is in doubt."
+                )
+                wanted[alone] = wells, purpose
+        if not any(leg.fades(len(legs)) for leg in legs):
+            leg = min(pairs, key=self._drawbacks)
+            _merge(wanted, self._for_fading(opening, leg, pairs[leg], most))
         return wanted
 
-    def needed(leg: Leg) -> float:
-        return _wells_for(leg.fading._replace(noise=leg.response.noise), _USUAL_FADING * _hoped(leg.response))
+    def _drawbacks(self, leg: Leg) -> tuple[bool, float]:
+        preference = _BREAKER_PREFERENCE if leg.cut in self._breakers else 1
+        return not leg.response.clear, _wells_for_fading(leg) / preference
 
-    leg = min(
-        options,
-        key=lambda leg: (
-            not leg.response.clear,
-            needed(leg) / (_BREAKER_PREFERENCE if leg.cut in breakers else 1),
-        ),
-    )
-    both, wells = pairs[leg], needed(leg)
-    assert both
-    if wells > most:
-        if math.isfinite(leg.fading.error):
-            return wanted
-        wells = 1.0
-    for condition, purpose in _four_conditions(opening, leg, both).items():
-        # Other wells serve as the pair's references, whatever else they hold, and half as many will do.
-        alike = sum(number for own, number in run.items() if own & both == condition)
-        short = wells if condition == both else (run[both] + wells - alike) / 2
-        if shelf.allows(condition):
-            wanted[condition] = max(short, wanted.get(condition, (0.0,))[0]), purpose
-    return wanted
+    def _for_fading(self, opening: str, leg: Leg, both: Condition, most: float) -> Wanted:
+        if (wells := _wells_for_fading(leg)) > most:
+            wells = 0.0 if math.isfinite(leg.fading.error) else 1.0
+        wanted = Wanted()
+        for condition, purpose in _four_conditions(opening, leg, both).items():
+            # Other wells serve as the pair's references, whatever else they hold, and half as many will do.
+            alike = sum(number for own, number in self._run.items() if own & both == condition)
+            if wells and self._shelf.allows(condition):
+                wanted[condition] = (
+                    wells if condition == both else (self._run[both] + wells - alike) / 2,
+                    purpose,
+                )
+        return wanted
+
+
+def _merge(wanted: Wanted, more: Wanted) -> None:
+    for condition, (wells, purpose) in more.items():
+        if wells > wanted.get(condition, (0.0,))[0]:
+            wanted[condition] = wells, purpose
 
 
 def _four_conditions(opening: str, leg: Leg, both: Condition) -> dict[Condition, str]:
@@ -123,6 +139,10 @@ def _four_conditions(opening: str, leg: Leg, both: Condition) -> dict[Condition,
         f"{leg.witness} should differ from {condition_name(neither)}; if it does not, the loop is in doubt.",
         neither: background_purpose(neither),
     }
+
+
+def _wells_for_fading(leg: Leg) -> float:
+    return _wells_for(leg.fading, _USUAL_FADING * _hoped(leg.response))
 
 
 def _wells_for(estimate: Estimate, size: float) -> float:

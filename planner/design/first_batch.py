@@ -46,7 +46,7 @@ def first_draft(
                 draft.add(condition)
     if singles and all(map(draft.counts.__contains__, singles)):
         return draft, [
-            "Each reagent is shown on its own, so that a dead one or a surprise can be seen by eye."
+            "Each reagent in use is shown on its own, so that a dead one or a surprise stands out."
         ]
     return draft, ["The budget is too small to show each reagent on its own."] * bool(shelf.reagents)
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from itertools import combinations, count
 
-from planner.design.limits import BASELINE, Allowance, Draft, share_wells
+from planner.design.limits import BASELINE, Allowance, Draft, proposal_of, share_wells
 from planner.design.purchases import stocked_at_random
 from planner.design.purposes import background_purpose, combination_purpose, single_purpose
 from planner.design.strategy import Proposal, Situation, Stop
@@ -54,8 +54,11 @@ class Random:
         draft = Draft(situation, wells)
         while draft.counts[CONTROL] < _CONTROL_SHARE * wells and draft.add(CONTROL, BASELINE):
             pass
-        fill_with_combinations(draft, situation, stocked_at_random(situation))
-        return Proposal(draft.requests(), ("Controls and balanced random combinations.",))
+        shelf = stocked_at_random(situation)
+        for background in filter(None, backgrounds(shelf)):
+            draft.add(background, background_purpose(background))
+        fill_with_combinations(draft, situation, shelf)
+        return proposal_of(draft.requests(), ["Controls and balanced random combinations."], situation)
 
 
 def single_probes(panel: Panel) -> dict[Condition, str]:
@@ -101,6 +104,8 @@ def fill_with_combinations(draft: Draft, situation: Situation, panel: Panel) -> 
                 default=CONTROL,
                 key=draft.counts.__getitem__,
             )
+        if condition == CONTROL and draft.has_ample_controls:
+            return
         if not draft.add(condition, combination_purpose(condition, draft.panel)):
             return
         uses.update(_singles_and_pairs(condition))
@@ -138,12 +143,13 @@ def _spread(panel: Panel, names: list[str], rows: int, weight: int) -> list[Cond
     return conditions
 
 
-def _in_equal_shares(situation: Situation, purposes: dict[Condition, str], note: str) -> Proposal:
+def _in_equal_shares(situation: Situation, purposes: dict[Condition, str], note: str) -> Proposal | Stop:
     planned = Counter(well.condition for batch in situation.batches for well in batch.wells)
     least_run_first = dict(
         sorted((purposes | {CONTROL: BASELINE}).items(), key=lambda item: planned[item[0]])
     )
-    return Proposal(share_wells(situation, least_run_first, Allowance.of(situation).batch_wells), (note,))
+    requests = share_wells(situation, least_run_first, Allowance.of(situation).batch_wells)
+    return proposal_of(requests, [note], situation)
 
 
 def _singles_and_pairs(condition: Condition) -> list[tuple[str, ...]]:

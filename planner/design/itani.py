@@ -16,7 +16,7 @@ from planner.records.batch import Request
 from planner.records.condition import CONTROL, Condition, condition_name
 from planner.records.measurements import Measurements
 from planner.records.network import Network
-from planner.records.one_of import backgrounds, choices
+from planner.records.one_of import choices, plainest_background
 from planner.records.panel import Panel
 
 _PROBING_SHARE = 0.3
@@ -46,7 +46,7 @@ class Itani:
     def propose(self, situation: Situation) -> Proposal | Stop:
         # A probe must show whether its own target moves, so only measured targets take part.
         measurements, panel = _on_background(situation.measurements, situation.panel.measured_view())
-        left, background = Allowance.of(situation), backgrounds(situation.panel)[0]
+        left, background = Allowance.of(situation), plainest_background(situation.panel)
         # A probe that failed is tried once more, and only while that leaves a batch for the last step.
         tries = Counter(
             c - background for batch in situation.batches for c in {well.condition for well in batch.wells}
@@ -106,7 +106,7 @@ class Itani:
         most = self.wells_per_condition or math.inf
         if self.wells_per_condition:
             wells, money = Allowance.of(situation).wells, math.inf
-        draft, background = Draft(situation, wells, money), backgrounds(situation.panel)[0]
+        draft, background = Draft(situation, wells, money), plainest_background(situation.panel)
         purposes, shares = (
             {c | background: own for c, own in purposes.items()},
             {c | background: own for c, own in shares.items()},
@@ -122,8 +122,8 @@ def _learn(measurements: Measurements, panel: Panel, breakers: Sequence[str] | N
 
 
 def _on_background(measurements: Measurements, panel: Panel) -> tuple[Measurements, Panel]:
-    """The paper knows one baseline, so with `design.one_of` the first background stands for the control."""
-    if not (background := backgrounds(panel)[0]):
+    """The paper knows one baseline, so with `design.one_of` one background stands for the control."""
+    if not (background := plainest_background(panel)):
         return measurements, panel
     listed = CONTROL.union(*choices(panel))
     wells = (

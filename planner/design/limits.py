@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from planner.design.layout import usable_wells
-from planner.design.strategy import Proposal, Situation
+from planner.design.strategy import Proposal, Situation, Stop
 from planner.errors import InputError, PlannerError
 from planner.records.batch import Request
 from planner.records.condition import CONTROL, Condition, condition_name, condition_order
@@ -18,6 +18,7 @@ from planner.records.one_of import completions, usable_reagents
 from planner.records.panel import Assay, Panel
 
 BASELINE = "The baseline that this batch's other wells are compared with."
+_AMPLE_CONTROLS = 4
 _ROUNDING = 1e-9
 
 
@@ -79,6 +80,12 @@ class Draft:
         self._take(condition, self.step(condition), purpose)
         return True
 
+    @property
+    def has_ample_controls(self) -> bool:
+        """Money that buys no further reagent is no reason to fill the plate with controls."""
+        controls = self.counts[CONTROL]
+        return bool(self.panel.reagents) and controls >= max(_AMPLE_CONTROLS, self.counts.total() - controls)
+
     def requests(self) -> tuple[Request, ...]:
         ordered = sorted(self.counts, key=condition_order)
         return tuple(Request(c, self.counts[c], self.purposes[c]) for c in ordered)
@@ -118,6 +125,14 @@ def share_wells(situation: Situation, purposes: Mapping[Condition, str], wells: 
             if draft.counts[condition] == fewest:
                 draft.add(condition, purposes[condition])
     return draft.requests()
+
+
+def proposal_of(requests: tuple[Request, ...], notes: Iterable[str], situation: Situation) -> Proposal | Stop:
+    """A batch, unless the money reached no further than its controls."""
+    lacks_money = situation.panel.reagents and math.isfinite(Allowance.of(situation).money)
+    if not requests or (lacks_money and not any(request.condition for request in requests)):
+        return Stop("The budget is spent: what is left pays for no reagent. Raise `budget.money` to go on.")
+    return Proposal(requests, tuple(notes))
 
 
 def smallest_batch(situation: Situation) -> int:

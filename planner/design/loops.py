@@ -18,7 +18,6 @@ from planner.records.panel import Panel
 from planner.records.wording import loop_name
 
 _PLAUSIBLE = 0.3
-_SHARE_OF_BATCH = 0.15
 _BREAKS = "Breaks"
 
 
@@ -80,12 +79,11 @@ def plan_loops(graph: nx.DiGraph, panel: Panel, owned: Collection[str] = ()) -> 
     return LoopPlan(breakers, breaking, leaving_out)
 
 
-def schedule_loops(draft: Draft, loops: LoopPlan, measured: Collection[Condition]) -> list[str]:
-    """Give the breakers and their leave-one-outs a first well each, in a share of the batch. Gives notes."""
-    room = draft.wells_left * (1 - _SHARE_OF_BATCH)
+def schedule_loops(draft: Draft, loops: LoopPlan, measured: Collection[Condition], keep: float) -> list[str]:
+    """Give the breakers and their leave-one-outs a first well each, but `keep` so many for others. Gives notes."""
     for condition, purpose in (loops.breaking | loops.leaving_out).items():
         new = condition not in measured and condition not in draft.counts
-        if new and draft.wells_left - draft.step(condition) >= room:
+        if new and draft.wells_left - draft.step(condition) >= keep:
             draft.add(condition, purpose)
     notes = [
         f"No usable reagent cuts the plausible loop {loop_name(loop)}." for loop in loops.breakers.unbreakable

@@ -14,7 +14,7 @@ from planner.design.questions import focus_weights
 from planner.design.strategy import Situation
 from planner.records.condition import CONTROL
 from planner.records.network import Network
-from planner.records.one_of import backgrounds, usable_reagents
+from planner.records.one_of import plainest_background, usable_reagents
 from planner.records.panel import Panel
 
 _RUNNING_SHARE = 0.3
@@ -111,8 +111,7 @@ def stock(situation: Situation, usable: Collection[str], stakes: Stakes | None, 
     offered = sorted(name for name in usable if compounds[name] in unpaid)
     offered = [offered[k] for k in situation.generator().permutation(len(offered))]
     held = [name for name in usable if compounds[name] not in unpaid]
-    cheapest = min(backgrounds(panel), key=lambda own: sum(panel.prices(own, left.owned).values()))
-    needed = cheapest.union(*panel.design.pin, panel.design.bridge or CONTROL)
+    needed = plainest_background(panel, left.owned).union(*panel.design.pin, panel.design.bridge or CONTROL)
     bought = panel.prices(needed, left.owned)
     share = 1.0 if sum(unpaid.values()) <= spare else share
     waiting: list[str] = []
@@ -131,8 +130,9 @@ def stock(situation: Situation, usable: Collection[str], stakes: Stakes | None, 
             kept -= unpaid[compound]
             later.append(compound)
     shelf = [name for name in usable if compounds[name] not in waiting]
+    fitting = set(usable_reagents(panel.with_reagents(shelf)))
     reserved = sum(bought.values()) + sum(unpaid[compound] for compound in later)
-    return Stock(panel.with_reagents(shelf), tuple(later), reserved)
+    return Stock(panel.with_reagents(filter(fitting.__contains__, shelf)), tuple(later), reserved)
 
 
 def stocked_at_random(situation: Situation) -> Panel:

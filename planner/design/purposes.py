@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import networkx as nx
 
@@ -14,7 +15,8 @@ from planner.records.one_of import choices
 from planner.records.panel import Panel
 from planner.records.wording import listing
 
-_NEVER = 10**6
+_FARTHEST = 3
+"""Little of a response is left after more edges."""
 
 
 def background_purpose(background: Condition) -> str:
@@ -43,27 +45,30 @@ def combination_purpose(condition: Condition, panel: Panel) -> str:
     )
 
 
+class Lever(NamedTuple):
+    """A reagent that moves `cause` in so many `steps`, without passing `effect` on the way."""
+
+    steps: int
+    reagent: str
+    cause: str
+    effect: str
+
+
 class Explainer:
     """Words for wells that were chosen for open questions, given the `graph` of plausible edges."""
 
     def __init__(self, network: Network, graph: nx.DiGraph, panel: Panel) -> None:
-        self._graph, self._panel = graph, panel
-        self._distances: dict[str, dict[str, int]] = {}
-        self._entries = {name: set(reagent.targets) for name, reagent in panel.reagents.items()}
-        for name, reagent in panel.reagents.items():
-            compound = reagent.compound or name
-            self._entries[name] |= {
-                i.target for i in network.inputs if i.compound == compound and i.status == "present"
-            }
+        self._graph, self._panel, self._inputs = graph, panel, network.inputs
+        self._paths: dict[str, dict[str, list[str]]] = {}
 
     def purpose(self, condition: Condition, questions: Sequence[Question]) -> str:
         """By the first of `questions` that a reagent of the well bears on, then by its other reagents."""
         bearing = [(question, lever) for question in questions if (lever := self.lever(condition, question))]
         if not bearing:
             return combination_purpose(condition, self._panel)
-        (question, lever), *others = sorted(bearing, key=lambda own: self._distance(own[1], own[0]) > 1)
-        text = f"Asks {question.text}. {self.comparison(condition, question)}"
-        for name in sorted(condition.difference([lever], *choices(self._panel))):
+        (question, lever), *others = sorted(bearing, key=lambda own: own[1].steps > 1)
+        text = f"Asks {question.text}. {self.comparison(condition, question, lever)}"
+        for name in sorted(condition.difference([lever.reagent], *choices(self._panel))):
             own = next((other for other, _ in others if self.lever(frozenset([name]), other)), None)
             if own and own != question:
                 text += f" {name} bears on {own.text}."
@@ -71,52 +76,64 @@ class Explainer:
                 text += f" {name} is there to show any further variable that it moves."
         return text
 
-    def comparison(self, condition: Condition, question: Question) -> str:
-        """What to compare, for a question on which a reagent of `condition` bears."""
-        a, b, lever = question.source, question.target, self.lever(condition, question)
-        assert lever
-        if b in question.causes and self._steps(lever, b) < self._steps(lever, a):
-            a, b = b, a
-        otherwise = "it does not"
-        if question.instead:
-            otherwise = f"{question.instead} does"
-            if self._steps(lever, question.instead) < self._steps(lever, a):
-                a, otherwise = question.instead, f"{a} does"
-        otherwise = {"direction": f"{b} acts on {a}", "hidden": "they only share a cause"}.get(
-            question.kind, otherwise
-        )
-        how = f"hits {a}" if a in self._entries[lever] else f"reaches {a} from upstream"
-        compare = f"{lever} {how}; compare {self._reading(b)} with the wells that lack it."
+    def lever(self, condition: Condition, question: Question) -> Lever | None:
+        """The reagent that comes closest to a suspected cause."""
+        levers = []
+        for cause in question.causes:
+            effect = question.source if cause == question.target else question.target
+            for name in condition:
+                paths = self._paths_from(name)
+                if cause in paths and effect not in paths[cause] and paths.get(effect) != [effect]:
+                    levers.append(Lever(len(paths[cause]) - 1, name, cause, effect))
+        return min(levers, default=None)
+
+    def comparison(self, condition: Condition, question: Question, lever: Lever) -> str:
+        """What to compare, and what each outcome means."""
+        steps, name, a, b = lever
+        how = f"reaches {a} from upstream" if steps else f"hits {a}"
+        read = f"what lies below {b}" if b in self._panel.unmeasured else b
+        compare = f"{name} {how}; compare {read} with the wells that lack it."
         if question.kind == "blocks":
             return f"{compare} If it moves as far in every block, the edge is shared; if not, it differs."
-        moves = self._moves(condition - {lever}, a, b, question)
-        return f"{compare} If it {moves}, {a} acts on {b}; if not, {otherwise}."
+        rival = next((cause for cause in question.causes if cause not in (a, b)), None)
+        otherwise = {
+            "edge": f"{rival} does" if rival else "it does not",
+            "direction": f"{b} acts on {a}",
+            "hidden": "they only share a cause",
+        }[question.kind]
+        return (
+            f"{compare} If it {self._moves(condition, lever, rival)}, {a} acts on {b}; if not, {otherwise}."
+        )
 
-    def _moves(self, condition: Condition, a: str, b: str, question: Question) -> str:
-        others = nx.restricted_view(self._graph, [], [(a, b)])
-        if question.kind == "direction" or not nx.has_path(others, a, b):
+    def _moves(self, condition: Condition, lever: Lever, rival: str | None) -> str:
+        """Allowing for the other routes by which the lever reaches the effect."""
+        others = self._graph.copy()
+        others.remove_edges_from([(lever.cause, lever.effect)])
+        others.add_edges_from([(rival, lever.effect)] if rival else [])
+        route = nx.multi_source_dijkstra_path(others, self._entries(lever.reagent)).get(lever.effect)
+        if route is None:
             return "moves"
-        between = nx.shortest_path(others, a, b)[1:-1]
-        for name in sorted(condition):
-            if cut := self._panel.targets(frozenset([name]), "activity", "abundance").intersection(between):
+        for name in sorted(condition - {lever.reagent}):
+            if cut := self._panel.targets(frozenset([name]), "activity", "abundance").intersection(
+                route[1:-1]
+            ):
                 return f"moves although {name} cuts the route through {min(cut)}"
-        return f"moves more than the route through {between[-1]} explains"
+        return f"moves more than the route through {route[-2]} explains"
 
-    def lever(self, condition: Condition, question: Question) -> str | None:
-        """The reagent that comes closest to moving a suspected cause."""
-        nearest = min(sorted(condition), key=lambda name: self._distance(name, question), default=None)
-        return nearest if nearest and self._distance(nearest, question) < _NEVER else None
-
-    def _distance(self, reagent: str, question: Question) -> int:
-        return min(self._steps(reagent, cause) for cause in question.causes)
-
-    def _steps(self, reagent: str, node: str) -> int:
-        if reagent not in self._distances:
-            entries = self._entries[reagent].intersection(self._graph)
-            self._distances[reagent] = (
-                nx.multi_source_dijkstra_path_length(self._graph, entries) if entries else {}
+    def _paths_from(self, reagent: str) -> dict[str, list[str]]:
+        if reagent not in self._paths:
+            entries = self._entries(reagent)
+            self._paths[reagent] = (
+                nx.multi_source_dijkstra_path(self._graph, entries, _FARTHEST) if entries else {}
             )
-        return self._distances[reagent].get(node, _NEVER)
+        return self._paths[reagent]
 
-    def _reading(self, node: str) -> str:
-        return f"what lies below {node}" if node in self._panel.unmeasured else node
+    def _entries(self, name: str) -> list[str]:
+        """Its stated targets, and those that were learned."""
+        reagent = self._panel.reagents[name]
+        learned = (
+            i.target
+            for i in self._inputs
+            if i.compound == (reagent.compound or name) and i.status == "present"
+        )
+        return sorted({*reagent.targets, *learned}.intersection(self._graph))

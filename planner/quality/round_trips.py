@@ -10,6 +10,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import networkx as nx
@@ -17,10 +18,11 @@ import numpy as np
 
 from planner.quality.responses import Responses
 from planner.quality.summary import reagent_table, summarise
-from planner.records.condition import CONTROL
+from planner.records.condition import CONTROL, Condition, condition_name
 from planner.records.measurements import Measurements
 from planner.records.network import Loop, Network, loop_arcs
-from planner.records.panel import Panel
+from planner.records.one_of import backgrounds, completions, usable_reagents
+from planner.records.panel import Effect, Panel
 from planner.records.wording import listing
 from planner.stats.shifts import Shifts, additive_shifts
 from planner.stats.well_means import WellMeans
@@ -34,6 +36,8 @@ LEAST_FADING = 0.35
 _LEAST_CONFIDENCE = 0.98
 """The legs show that there is feedback. Which steps it takes between them is the fit's word."""
 _FEWEST_BYSTANDERS = 2
+_MOST_BACKGROUNDS = 8
+_CUTTING: tuple[Effect, ...] = ("activity", "abundance")
 
 
 class Estimate(NamedTuple):
@@ -90,14 +94,16 @@ class Leg:
 
 
 class RoundTrips:
-    """A `shelf` has the reagents to use, the earlier ones by preference."""
+    """A `shelf` has the reagents to use, the earlier ones by preference. Only wells with `background` count."""
 
     def __init__(self, network: Network, measurements: Measurements, panel: Panel) -> None:
         self.network, self.measurements, self.panel = network, measurements, panel
-        self._fits: dict[tuple[str, str, tuple[str, ...]], list[_Fit]] = {}
+        self.backgrounds = list(dict.fromkeys([CONTROL, *backgrounds(panel)[:_MOST_BACKGROUNDS]]))
+        """A loop may run under one ligand only, so each is looked at alone as well."""
+        self._fits: dict[tuple[str, str, tuple[str, ...], Condition], list[_Fit]] = {}
 
-    def checked(self, members: tuple[str, ...], shelf: Sequence[str]) -> Loop:
-        loop, legs = self.network.loop(*members), self.legs(members, shelf)
+    def checked(self, members: tuple[str, ...], shelf: Sequence[str], background: Condition) -> Loop:
+        loop, legs = self.network.loop(*members), self.legs(members, shelf, background)
         bare = [name for name in members if not self._reagent_on(name, members, shelf)]
         silent = [leg for leg in legs if not leg.arrival.clear]
         faded = [leg for leg in legs if leg.fades(len(legs))]
@@ -111,16 +117,19 @@ class RoundTrips:
             )
         elif not faded:
             leg = max(legs, key=lambda leg: (leg.persists, leg.response.clear))
-            evidence = f"{_came_round(legs)}. But " + (
-                f"the response of {leg.witness} to {leg.probe} persisted under {leg.cut}, so it has "
-                "another route or the cut is weak."
-                if leg.persists
-                else "no response has yet been seen to fade once the loop was cut."
-            )
+            pairs = (frozenset([leg.probe, leg.cut]) for leg in legs)
+            if leg.persists:
+                but = f"the response of {leg.witness} to {leg.probe} persisted under {leg.cut}, so it has "
+                but += "another route or the cut is weak"
+            elif any(well for pair in pairs for well in completions(self.panel, pair)):
+                but = "no response has yet been seen to fade once the loop was cut"
+            else:
+                but = "the panel allows no well with two of these, which it takes to see a response fade"
+            evidence = f"{_came_round(legs, background)}. But {but}."
         else:
             leg = min(faded, key=lambda leg: leg.fading.p_value)
             evidence = (
-                f"{_came_round(legs)}. With the loop cut by {leg.cut}, the response of {leg.witness} to "
+                f"{_came_round(legs, background)}. With the loop cut by {leg.cut}, the response of {leg.witness} to "
                 f"{leg.probe} fell by {min(leg.faded_share, 1):.0%}."
             )
             if mimics := [name for name in bare if self._could_stand_in(name)]:
@@ -133,7 +142,9 @@ class RoundTrips:
                 return replace(loop, confirmed=True, evidence=evidence)
         return replace(loop, confirmed=False, evidence=evidence)
 
-    def legs(self, members: tuple[str, ...], shelf: Sequence[str]) -> list[Leg]:
+    def legs(
+        self, members: tuple[str, ...], shelf: Sequence[str], background: Condition = CONTROL
+    ) -> list[Leg]:
         """None unless two members have reagents."""
         stations = [
             (place, name)
@@ -151,7 +162,7 @@ class RoundTrips:
             shielded = [name for name in read if name != members[stop]][:1]
             if self.panel.reagents[cut].effect == "abundance":
                 shielded += [name for name in read if name == members[stop]]
-            fits = self._fits_of(probe, cut, self._blocks_with(members))
+            fits = self._fits_of(probe, cut, self._blocks_with(members), background)
             reached = next(iter(read), None)
             options = [(name, *self._estimates(fits, name)) for name in [*shielded, None]]
             witness = min(options, key=lambda option: option[2].p_value)
@@ -185,31 +196,40 @@ class RoundTrips:
     def _means(self) -> WellMeans:
         return summarise(self.measurements, self.panel)
 
-    def _fits_of(self, probe: str, cut: str, blocks: tuple[str, ...]) -> list[_Fit]:
+    def _fits_of(self, probe: str, cut: str, blocks: tuple[str, ...], background: Condition) -> list[_Fit]:
         """All reagents add up, but for these two. The first shift is the probe's, the last their excess.
 
         A second fit takes each well relative to the variables that neither reaches, to remove its loading.
         """
-        if (probe, cut, blocks) not in self._fits:
-            holds = reagent_table(
-                self.measurements, [probe, cut, *sorted(self.panel.reagents.keys() - {probe, cut})]
-            )
-            chosen = np.flatnonzero([not blocks or well.block in blocks for well in self.measurements.wells])
-            holds, views = (
-                np.column_stack([holds, holds[:, 0] & holds[:, 1]])[chosen],
-                [self._means.take(chosen)],
-            )
-            targets = self.panel.targets(frozenset([probe, cut]), "activity", "abundance")
-            reached = set(targets).union(*(nx.descendants(self._graph, node) for node in targets))
-            if self.measurements.states is None:
-                apart = ~np.isin(self.measurements.variables, sorted(reached)) & views[0].seen.all(axis=0)
-                if apart.sum() >= _FEWEST_BYSTANDERS:
-                    loading = views[0].means[:, apart].mean(axis=1, keepdims=True)
-                    views.append(replace(views[0], means=views[0].means - loading))
-            self._fits[probe, cut, blocks] = [
-                _Fit(own, additive_shifts(own, holds, by_well=True)) for own in views
+        if (key := (probe, cut, blocks, background)) in self._fits:
+            return self._fits[key]
+        targets, others = (
+            self.panel.targets(frozenset([probe, cut]), *_CUTTING),
+            self.panel.reagents.keys() - {probe, cut},
+        )
+        # Another reagent or dose on either target would stand in for it, and not add up with it.
+        twins = {name for name in others if targets & self.panel.targets(frozenset([name]), *_CUTTING)}
+        chosen = np.flatnonzero(
+            [
+                (not blocks or well.block in blocks)
+                and background <= well.condition
+                and twins.isdisjoint(well.condition)
+                for well in self.measurements.wells
             ]
-        return self._fits[probe, cut, blocks]
+        )
+        holds = reagent_table(self.measurements, [probe, cut, *sorted(others)])[chosen]
+        holds, views = (
+            np.column_stack([holds, holds[:, 0] & holds[:, 1]]),
+            [self._means.take(chosen)] * bool(len(chosen)),
+        )
+        if views and self.measurements.states is None:
+            reached = set(targets).union(*(nx.descendants(self._graph, node) for node in targets))
+            apart = ~np.isin(self.measurements.variables, sorted(reached)) & views[0].seen.all(axis=0)
+            if apart.sum() >= _FEWEST_BYSTANDERS:
+                loading = views[0].means[:, apart].mean(axis=1, keepdims=True)
+                views.append(replace(views[0], means=views[0].means - loading))
+        self._fits[key] = [_Fit(own, additive_shifts(own, holds, by_well=True)) for own in views]
+        return self._fits[key]
 
     @cached_property
     def _graph(self) -> nx.DiGraph:
@@ -219,7 +239,7 @@ class RoundTrips:
 
     def _estimates(self, fits: list[_Fit], variable: str | None) -> tuple[Estimate, Estimate]:
         """The probe's shift, and what the cut adds to it; if discrete, in the state that moves most."""
-        if variable is None:
+        if variable is None or not fits:
             return Estimate(), Estimate()
         features = np.flatnonzero(self._means.variable == self.measurements.variables.index(variable))
         means, shifts = min(fits, key=lambda fit: np.nan_to_num(fit.shifts.error[0, features[0]], nan=np.inf))
@@ -239,14 +259,26 @@ class RoundTrips:
 def checked_loops(
     network: Network, measurements: Measurements, panel: Panel, responses: Responses
 ) -> tuple[Loop, ...]:
-    """The shortest loops that are present, with evidence. A reagent that moved nothing may be skipped."""
-    moving, loops = responses.moving, network.loops(MOST_LOOPS)
-    trips = RoundTrips(network, measurements, panel)
-    shelves = [by_preference(panel, own, moving) for own in (CONTROL.union(*measurements.conditions), moving)]
-    return tuple(
-        max((trips.checked(loop, shelf) for shelf in shelves), key=lambda own: own.confirmed)
-        for loop in loops
-    )
+    """The shortest loops that are present, with the best evidence.
+
+    A reagent that moved nothing, or that plans may no longer use, gives way to another.
+    """
+    trips, tried = RoundTrips(network, measurements, panel), CONTROL.union(*measurements.conditions)
+    choices = (tried, responses.moving, tried.intersection(usable_reagents(panel)))
+    shelves = [by_preference(panel, own, responses.moving) for own in dict.fromkeys(choices)]
+
+    def best(members: tuple[str, ...]) -> Loop:
+        ways = list(product(shelves, trips.backgrounds))
+        ways.sort(key=lambda way: -progress(trips.legs(members, *way)))
+        return max((trips.checked(members, *way) for way in ways), key=lambda loop: loop.confirmed)
+
+    return tuple(map(best, network.loops(MOST_LOOPS)))
+
+
+def progress(legs: Sequence[Leg]) -> float:
+    """How near a check is to complete."""
+    arrived = np.mean([leg.arrival.clear for leg in legs]) if legs else -1
+    return float(arrived + any(leg.fades(len(legs)) for leg in legs) / (len(legs) + 1))
 
 
 def by_preference(panel: Panel, reagents: Collection[str], moving: Collection[str]) -> list[str]:
@@ -265,7 +297,6 @@ def by_preference(panel: Panel, reagents: Collection[str], moving: Collection[st
     return sorted(reagents, key=standing)
 
 
-def _came_round(legs: Sequence[Leg]) -> str:
-    return "A response came round: " + listing(
-        [f"{leg.probe} moved {leg.reached}" for leg in legs], len(legs)
-    )
+def _came_round(legs: Sequence[Leg], background: Condition) -> str:
+    steps = listing([f"{leg.probe} moved {leg.reached}" for leg in legs], len(legs))
+    return f"A response came round{f' under {condition_name(background)}' * bool(background)}: {steps}"

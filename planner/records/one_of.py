@@ -39,3 +39,14 @@ def backgrounds(panel: Panel) -> list[Condition]:
 def usable_reagents(panel: Panel) -> list[str]:
     """Those that a well may hold with nothing but a background."""
     return [name for name in sorted(panel.reagents) if any(completions(panel, frozenset([name])))]
+
+
+def plainest_background(panel: Panel, owned: Condition = CONTROL) -> Condition:
+    """The cheapest to buy; among equals, the one beside which most reagents are allowed."""
+    free = free_reagents(panel)
+
+    def standing(background: Condition) -> tuple[float, int]:
+        barred = sum(not panel.allows(background | {name}) for name in free)
+        return sum(panel.prices(background, owned).values()), barred
+
+    return min(backgrounds(panel), key=standing) if panel.design.one_of else CONTROL

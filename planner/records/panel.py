@@ -395,7 +395,10 @@ class Panel(Section):
         return self.model_copy(update={"reagents": {name: self.reagents[name] for name in names}})
 
     def allows(self, condition: Condition) -> bool:
-        """Whether a well may hold `condition`. A rule that names a compound covers all its doses."""
+        """Whether a well may hold `condition`. A rule that names a compound covers all its doses.
+
+        A veto also bars its condition on any background of `one_of`.
+        """
         if condition == CONTROL:
             return True
         compounds = frozenset(self.reagents[name].compound or name for name in condition)
@@ -404,9 +407,20 @@ class Panel(Section):
             (self.assay is None or len(condition) <= self.assay.max_reagents_per_well)
             and len(compounds) == len(condition)
             and all(self._holds_one(condition, listed) for listed in self.design.one_of)
-            and not any(len(veto) == len(condition) and veto <= names for veto in self.design.veto)
+            and not any(self._is_vetoed(own) for own in {condition, self._unlisted(condition)})
             and not any(clash <= names for clash in self.design.never_together)
         )
+
+    def _is_vetoed(self, condition: Condition) -> bool:
+        names = condition.union(self.reagents[name].compound or name for name in condition)
+        return any(len(veto) == len(condition) and veto <= names for veto in self.design.veto)
+
+    def _unlisted(self, condition: Condition) -> Condition:
+        for listed in self.design.one_of:
+            condition = frozenset(
+                name for name in condition if not self._holds_one(frozenset([name]), listed)
+            )
+        return condition
 
     def _holds_one(self, condition: Condition, listed: Sequence[str]) -> bool:
         return sum(name in listed or self.reagents[name].compound in listed for name in condition) == 1

@@ -81,3 +81,27 @@ def test_init_refuses_them_and_names_the_line(tmp_path):
         "assay: {cells_per_well: 1}\nbudget: {wells: 24}\ndesign: {one_of: [[EGF], [PMA]]}\n"
     )
     assert "line 5" in run("init", tmp_path / "c", "--panel", tmp_path / "panel.yaml", code=2).err
+
+
+def test_a_veto_bars_a_drug_on_every_background():
+    panel = panel_with([["EGF", "PMA"]], veto=["iA"])
+    assert [panel.allows(panel.condition(own)) for own in ("iA+PMA", "iA+EGF@1", "iA+serum+PMA")] == [
+        False,
+        False,
+        True,
+    ]
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_ligand_that_cannot_be_afforded_is_planned_around(strategy):
+    reagents = {f"i{t}": {"target": t, "effect": "activity"} for t in "abc"}
+    reagents |= {"EGF": {"effect": "mechanism", "price": 500}, "PMA": {"effect": "mechanism"}}
+    sections = {
+        "reagents": reagents,
+        "budget": {"wells": 24, "batches": 2, "money": 200},
+        "design": {"one_of": ["EGF", "PMA"], "never_together": ["ia+PMA"]},
+    }
+    world = build_world(nx.DiGraph(["ab", "bc", "ca"]), cells_per_well=100, panel=sections)
+    conditions = run_trial(world, strategy).campaign.measurements().conditions
+    assert frozenset().union(*conditions) == {"PMA", "ib", "ic"}
+    assert {"PMA"} in conditions

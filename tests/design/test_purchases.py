@@ -61,3 +61,14 @@ def test_the_breakers_count_the_prices_of_what_is_not_yet_owned(owned, chosen, c
     panel = Panel.from_mapping({"variables": ["a", "b"], "reagents": catalogue({"a": 80, "b": 5})})
     found = panel_breakers(nx.DiGraph(["ab", "ba"]), panel, owned=owned)
     assert (found.reagents, found.cost) == ((chosen,), cost)
+
+
+@pytest.mark.parametrize(("price", "well_cost"), [(90, 1), (95, 0), (99.5, 0)])
+def test_money_that_a_price_nearly_uses_up_does_not_go_on_plates_of_controls(price, well_cost):
+    budget = {"wells": 36, "batches": 3, "money": 100, "well_cost": well_cost}
+    sections = {"reagents": catalogue({"a": price}), "budget": budget}
+    campaign = run_trial(build_world(nx.DiGraph(["ab"]), "bulk", cells_per_well=1, panel=sections)).campaign
+    assert bool(campaign.batches) == (price < 99)
+    for batch in campaign.batches:
+        treated = sum(bool(well.condition) for well in batch.wells)
+        assert treated > 0 and len(batch) - treated <= max(4, treated)

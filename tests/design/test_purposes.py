@@ -27,6 +27,13 @@ GRAPH = nx.DiGraph(["ab", "bc", "cd", "xy"])
         ),
         ("x", Question("c", "d", instead="x"), "If it moves, x acts on d; if not, c does."),
         ("x", Question("x", "y", "hidden"), "if not, they only share a cause."),
+        ("b", Question("d", "c", "direction"), "anti-b reaches c from upstream; compare d"),
+        ("b", Question("c", "b"), "Shows anti-b on its own."),
+        (
+            "a",
+            Question("c", "d", instead="b"),
+            "more than the route through c explains, b acts on d; if not, c does.",
+        ),
         ("x", Question("a", "b"), "Shows anti-x on its own. Compare with control"),
     ],
 )

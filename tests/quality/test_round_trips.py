@@ -20,7 +20,7 @@ LOOP = {"control": (0, 0, 0), "iA": (-0.5, -2, -1), "iB": (-1, -0.5, -2), "iA+iB
 ADDING_UP = LOOP | {"iA+iB": (-1.5, -2.5, -3)}
 
 
-def measured(means, seed=0, cells=50, loading=0.0, replicates=6):
+def measured(means, seed=0, cells=50, loading=0.0, replicates=6, panel=PANEL):
     rng = np.random.default_rng(seed)
 
     def readings(levels):
@@ -28,7 +28,7 @@ def measured(means, seed=0, cells=50, loading=0.0, replicates=6):
         return well + rng.normal(0, 0.1, (cells, 5))
 
     wells = (
-        Well(f"{name} {k}", PANEL.condition(name), readings(levels))
+        Well(f"{name} {k}", panel.condition(name), readings(levels))
         for name, levels in means.items()
         for k in range(replicates)
     )
@@ -91,3 +91,15 @@ def test_unequal_loading_is_taken_out():
 def test_responses_that_only_add_up_seldom_pass_for_a_loop():
     weak = {name: np.multiply(levels, 0.25) for name, levels in ADDING_UP.items()}
     assert sum(checked(measured(weak, seed, replicates=3)).confirmed for seed in range(100)) <= 8
+
+
+def test_a_loop_that_runs_under_one_ligand_is_confirmed_there_whatever_another_dose_does():
+    shelf = {name: {"effect": "mechanism"} for name in ("EGF", "PMA")} | {"iA2": PANEL.reagents["iA"]}
+    fields = {"reagents": PANEL.reagents | shelf, "design": {"one_of": ["EGF", "PMA"]}, "transform": "none"}
+    panel = Panel.from_mapping(fields | {"variables": PANEL.variables})
+    means = {f"{name}+PMA".removeprefix("control+"): levels for name, levels in LOOP.items()}
+    means |= {name.replace("PMA", "EGF"): (0, 0, 0) for name in means}
+    data = measured(means | {"iA+iA2+PMA": (9, 9, 9), "iA2+PMA": (0, 0, 0)}, panel=panel)
+    (loop,) = checked_loops(claimed(), data, panel, reagent_responses(data, panel))
+    assert loop.confirmed
+    assert "came round under PMA" in loop.evidence
