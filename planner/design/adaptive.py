@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from planner.design.advice import idle_reagents
 from planner.design.allocation import allocate
 from planner.design.confirming import LoopChecks, loop_share
-from planner.design.first_batch import first_draft, narrowed
+from planner.design.first_batch import favoured, first_draft
 from planner.design.fixed import fill_with_combinations, single_probes
 from planner.design.limits import BASELINE, Allowance, Draft, proposal_of, smallest_batch
 from planner.design.loops import loop_survives, plan_loops, plausible_graph, schedule_loops
@@ -86,7 +86,7 @@ class Adaptive:
             notes += schedule_loops(
                 draft, plan_loops(nx.DiGraph(suspected), shelf.panel, draft.owned), (), draft.wells_left / 2
             )
-        fill_with_combinations(draft, situation, narrowed(shelf.panel))
+        fill_with_combinations(draft, situation, shelf.panel, favoured(shelf.panel))
         return proposal_of(draft.requests(), (*_purchase_notes(situation, draft, shelf), *notes), situation)
 
     def _follow_up(self, situation: Situation, network: Network, posterior: Posterior) -> Proposal | Stop:

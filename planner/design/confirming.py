@@ -94,8 +94,8 @@ class LoopChecks:
             wells = _wells_for(leg.arrival, _hoped(leg.arrival))
             if not leg.arrival.clear and wells <= most and (alone := well_of(leg.probe)):
                 purpose = (
-                    f"{opening}. Compare {leg.reached} with {condition_name(alone - {leg.probe})}: if it moves, "
-                    "a response gets that far round; if not, the loop is in doubt."
+                    f"{opening}. Compare {leg.reached} with {condition_name(alone - {leg.probe})}: if it "
+                    "moves, a response gets that far round; if not, the loop is in doubt."
                 )
                 wanted[alone] = wells, purpose
         if not any(leg.fades(len(legs)) for leg in legs):

@@ -32,7 +32,7 @@ def first_draft(
     singles = next((own for own in _singles(shelf) if least * len(own) <= room), {})
     shown = singles or single_probes(_on_focus(shelf))
     per_well = max(1, (shelf.assay or Assay()).max_reagents_per_well - len(shelf.design.one_of))
-    unshown = len(set(narrowed(shelf).reagents).difference(*shown))
+    unshown = 0 if favoured(shelf) else len(set(shelf.reagents).difference(*shown))
     size = min(most, max(wells, standing + least * (len(shown) + math.ceil(unshown / per_well))))
     draft = Draft(situation, size, money * size / wells)
     while draft.counts[CONTROL] < _controls(shelf, size) and draft.add(CONTROL, BASELINE):
@@ -40,7 +40,7 @@ def first_draft(
     for condition, purpose in shown.items():
         if condition not in draft.counts:
             draft.add(condition, purpose)
-    if 2 * least * len(shown) <= _MOST_FOR_REPEATS * size:
+    if singles and 2 * least * len(shown) <= _MOST_FOR_REPEATS * size:
         for condition in shown:
             if draft.counts[condition] == 1:
                 draft.add(condition)
@@ -51,11 +51,9 @@ def first_draft(
     return draft, ["The budget is too small to show each reagent on its own."] * bool(shelf.reagents)
 
 
-def narrowed(shelf: Panel) -> Panel:
-    """With a focus on edges alone, only the reagents at their ends are needed to begin with."""
-    on_edges = not any(isinstance(item, str) for item in shelf.design.focus)
-    aimed = _on_focus(shelf)
-    return aimed if on_edges and free_reagents(aimed) else shelf
+def favoured(shelf: Panel) -> list[str]:
+    """The reagents on the focus."""
+    return free_reagents(_on_focus(shelf))
 
 
 def _on_focus(shelf: Panel) -> Panel:

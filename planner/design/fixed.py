@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Collection
 from itertools import combinations, count
 
 from planner.design.limits import BASELINE, Allowance, Draft, proposal_of, share_wells
@@ -74,8 +75,13 @@ def single_probes(panel: Panel) -> dict[Condition, str]:
     return purposes
 
 
-def fill_with_combinations(draft: Draft, situation: Situation, panel: Panel) -> None:
-    """Spend the rest of `draft` on the reagents of `panel`, in the combinations least used so far."""
+def fill_with_combinations(
+    draft: Draft, situation: Situation, panel: Panel, favoured: Collection[str] = ()
+) -> None:
+    """Spend the rest of `draft` on the reagents of `panel`, in the combinations least used so far.
+
+    Each well starts with one of the `favoured`.
+    """
     rng, bases = situation.generator(), backgrounds(panel)
     names = free_reagents(panel)
     shares = {name: _SHARE_OF_WELLS[panel.reagents[name].effect] for name in names}
@@ -89,8 +95,9 @@ def fill_with_combinations(draft: Draft, situation: Situation, panel: Panel) -> 
         size = min(
             _well_limit(panel) - len(condition), max(1, round(sum(shares.values()) + rng.uniform(-1, 1)))
         )
-        for _ in range(size):
-            others = (name for name in shuffled if name not in condition)
+        for place in range(size):
+            pool = [name for name in shuffled if name in favoured] if favoured and not place else shuffled
+            others = (name for name in pool if name not in condition)
             for name in sorted(
                 others,
                 key=lambda n: (round((uses[n,] + 0.5) / shares[n], 6), sum(uses[n, c] for c in condition)),

@@ -80,7 +80,7 @@ def plan_loops(graph: nx.DiGraph, panel: Panel, owned: Collection[str] = ()) -> 
 
 
 def schedule_loops(draft: Draft, loops: LoopPlan, measured: Collection[Condition], keep: float) -> list[str]:
-    """Give the breakers and their leave-one-outs a first well each, but `keep` so many for others. Gives notes."""
+    """A first well for the breakers and each leave-one-out, leaving `keep` for others. Gives notes."""
     for condition, purpose in (loops.breaking | loops.leaving_out).items():
         new = condition not in measured and condition not in draft.counts
         if new and draft.wells_left - draft.step(condition) >= keep:

@@ -41,6 +41,8 @@ _DWINDLING = 1.7
 _FEW_WELLS = 3
 _RULING_OUT_STAKE = 0.01
 _OUT_OF_FOCUS = 0.002
+_BESIDE_FOCUS = 0.2
+"""An edge is told from its rivals only once the other links of its ends are known."""
 _TYPICAL_EFFECT = 1.5
 _SIGN_OF_A_LINK = 1.645
 
@@ -211,6 +213,8 @@ def focus_weights(panel: Panel, nodes: Sequence[str]) -> Floats:
         if isinstance(item, str):
             weights[ends] = weights[:, ends] = 1.0
         elif len(ends) == 2:
+            weights[ends] = np.maximum(weights[ends], _BESIDE_FOCUS)
+            weights[:, ends] = weights[ends].T
             weights[ends, ends[::-1]] = 1.0
     return weights
 

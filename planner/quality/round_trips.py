@@ -94,7 +94,7 @@ class Leg:
 
 
 class RoundTrips:
-    """A `shelf` has the reagents to use, the earlier ones by preference. Only wells with `background` count."""
+    """A `shelf` has the reagents to use, by preference. Only the wells that hold `background` count."""
 
     def __init__(self, network: Network, measurements: Measurements, panel: Panel) -> None:
         self.network, self.measurements, self.panel = network, measurements, panel
@@ -119,8 +119,8 @@ class RoundTrips:
             leg = max(legs, key=lambda leg: (leg.persists, leg.response.clear))
             pairs = (frozenset([leg.probe, leg.cut]) for leg in legs)
             if leg.persists:
-                but = f"the response of {leg.witness} to {leg.probe} persisted under {leg.cut}, so it has "
-                but += "another route or the cut is weak"
+                but = f"the response of {leg.witness} to {leg.probe} persisted under {leg.cut}, "
+                but += "so it has another route or the cut is weak"
             elif any(well for pair in pairs for well in completions(self.panel, pair)):
                 but = "no response has yet been seen to fade once the loop was cut"
             else:
