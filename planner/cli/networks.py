@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,7 +16,7 @@ from planner.records.wording import count, listing, loop_name
 if TYPE_CHECKING:
     from planner.records.finding import Finding
     from planner.records.measurements import Measurements
-    from planner.records.network import Network
+    from planner.records.network import Loop, Network
     from planner.records.panel import Panel
     from planner.report.tables import Table
 
@@ -166,10 +166,11 @@ def _show_table(title: str, table: Table) -> None:
         console.say(table.caption)
 
 
-def show_loops(network: Network) -> None:
+def show_loops(network: Network, loops: Sequence[Loop] | None = None) -> None:
+    """`loops` saves searching the network for them."""
     from planner.report.doubts import loop_remarks, present_loops
 
-    for loop in present_loops(network, _MOST_LOOPS):
+    for loop in present_loops(network, _MOST_LOOPS) if loops is None else loops[:_MOST_LOOPS]:
         console.say(" ".join([f"Loop: {loop_name(loop.variables)}.", *loop_remarks(loop, network)]))
 
 

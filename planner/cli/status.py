@@ -55,7 +55,7 @@ def status(folder: Folder, json: console.Json = False) -> None:
         "{wells_failed} failed.".format(**spending)
     )
     console.say(tally(network))
-    show_loops(network)
+    show_loops(network, sorted(network.checked_loops, key=lambda loop: not loop.confirmed))
     show_remarks(network)
     show_differences(network)
     show_dose_curves(network, campaign.panel)

@@ -129,8 +129,8 @@ class RoundTrips:
         else:
             leg = min(faded, key=lambda leg: leg.fading.p_value)
             evidence = (
-                f"{_came_round(legs, background)}. With the loop cut by {leg.cut}, the response of {leg.witness} to "
-                f"{leg.probe} fell by {min(leg.faded_share, 1):.0%}."
+                f"{_came_round(legs, background)}. With the loop cut by {leg.cut}, the response of "
+                f"{leg.witness} to {leg.probe} fell by {min(leg.faded_share, 1):.0%}."
             )
             if mimics := [name for name in bare if self._could_stand_in(name)]:
                 evidence += (

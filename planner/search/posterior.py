@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from planner.arrays import Floats
 from planner.progress import track
@@ -51,11 +52,13 @@ class Posterior:
     ) -> Posterior:
         nodes = measurements.variables + panel.unmeasured
         structure = stored.best.applied(Structure.empty(len(nodes)))
+        with threadpool_limits(1):
+            best = restore(measurements, panel, structure, stored.fit)
         return cls(
             measurements,
             panel,
             Knowledge.of(nodes, panel.prior),
-            restore(measurements, panel, structure, stored.fit),
+            best,
             [Rival(move.applied(structure), move, margin) for move, margin in stored.rivals],
             unpacked(stored.edge_gains),
             unpacked(stored.hidden_gains),
@@ -153,12 +156,16 @@ class Posterior:
         """From the best fit and its rivals; without a `block`, from each in turn. In the panel's order."""
         blocks = [block] if block is not None else sorted({well.block for well in self.measurements.wells})
         parts = []
-        for name in blocks:
-            each = (
-                fit.draw(conditions, name, 2 * math.ceil(share / len(blocks) / 2), np.random.default_rng(k))
-                for k, (fit, share) in enumerate(self._predictors)
-            )
-            parts.append(self.best.hedged(_joined(each), conditions, name))
+        # Sums would depend on the number of cores, and plans share these fits.
+        with threadpool_limits(1):
+            for name in blocks:
+                each = (
+                    fit.draw(
+                        conditions, name, 2 * math.ceil(share / len(blocks) / 2), np.random.default_rng(k)
+                    )
+                    for k, (fit, share) in enumerate(self._predictors)
+                )
+                parts.append(self.best.hedged(_joined(each), conditions, name))
         order = np.argsort([self.panel.variables.index(name) for name, _ in self._readouts], kind="stable")
         return Draws(*(own[..., order] for own in _joined(parts)))
 

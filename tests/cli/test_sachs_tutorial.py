@@ -21,6 +21,7 @@ def test_the_tutorial_runs_as_written(public_data, tmp_path, monkeypatch):
     assert "Read 9 wells" in said[0] and "Raf and Mek in sachs3 and sachs7" in said[0]
     assert (read_table("edges.csv")["status"] == "present").any()
     assert 0 < len(read_table("tcell/batch-1/wells.csv")) <= 48
+    assert "Open questions" in run("status", "tcell").out
 
 
 def test_the_benchmark_counts_each_pair_once():
