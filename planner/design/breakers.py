@@ -80,7 +80,9 @@ def panel_breakers(
     cuts no edge, so it is never chosen. Without a `time_limit`, the answer is the same on every run; a unit
     of `work_limit` is very roughly a second.
     """
-    names = sorted(panel.reagents)
+    # Among equals the first is chosen, which should be a compound's highest dose.
+    doses = {name: (own.compound or name, -(own.dose or 0)) for name, own in sorted(panel.reagents.items())}
+    names = sorted(doses, key=doses.__getitem__)
     prices = panel.prices(names, [name for name in owned if name in panel.reagents])
     options = [
         Option(

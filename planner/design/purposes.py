@@ -110,7 +110,8 @@ class Explainer:
         others = self._graph.copy()
         others.remove_edges_from([(lever.cause, lever.effect)])
         others.add_edges_from([(rival, lever.effect)] if rival else [])
-        route = nx.multi_source_dijkstra_path(others, self._entries(lever.reagent)).get(lever.effect)
+        routes = nx.multi_source_dijkstra_path(others, self._entries(lever.reagent), lever.steps + _FARTHEST)
+        route = routes.get(lever.effect)
         if route is None:
             return "moves"
         for name in sorted(condition - {lever.reagent}):

@@ -104,12 +104,12 @@ class RoundTrips:
 
     def checked(self, members: tuple[str, ...], shelf: Sequence[str], background: Condition) -> Loop:
         loop, legs = self.network.loop(*members), self.legs(members, shelf, background)
-        bare = [name for name in members if not self._reagent_on(name, members, shelf)]
         silent = [leg for leg in legs if not leg.arrival.clear]
         faded = [leg for leg in legs if leg.fades(len(legs))]
         if not self._blocks_with(members) and self.network.compared_blocks:
             evidence = "No single block has all of its edges."
         elif not legs:
+            bare = [name for name in members if not self._reagent_on(name, members, shelf)]
             evidence = f"A check takes reagents on two members, and none has been run on {listing(bare)}."
         elif silent:
             evidence = (
@@ -132,9 +132,9 @@ class RoundTrips:
                 f"{_came_round(legs, background)}. With the loop cut by {leg.cut}, the response of "
                 f"{leg.witness} to {leg.probe} fell by {min(leg.faded_share, 1):.0%}."
             )
-            if mimics := [name for name in bare if self._could_stand_in(name)]:
+            if relay := self._doubtful_relay(members, shelf):
                 evidence += (
-                    f" So there is feedback, but without a reagent on {mimics[0]} it may pass that by."
+                    f" So there is feedback, but it takes a reagent on {relay} to tell if that relays it."
                 )
             elif loop.confidence < _LEAST_CONFIDENCE:
                 evidence += " So there is feedback, but a step of this route is in doubt."
@@ -176,9 +176,13 @@ class RoundTrips:
                 return name
         return None
 
-    def _could_stand_in(self, node: str) -> bool:
-        """Without cells, a node that only copies its parent explains whatever that parent does."""
-        return self._graph.in_degree(node) < 2 and not self._means.cell_variance.any()
+    def _doubtful_relay(self, members: tuple[str, ...], shelf: Sequence[str]) -> str | None:
+        """Without cells, a node that only copies a member fits as well on the loop as beside it."""
+        if self._means.cell_variance.any():
+            return None
+        cut = self.panel.targets(frozenset(shelf), *_CUTTING)
+        children = (child for member in members for child in self._graph[member])
+        return next((own for own in children if own not in cut and self._graph.in_degree(own) < 2), None)
 
     def _blocks_with(self, members: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(

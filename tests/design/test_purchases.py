@@ -72,3 +72,8 @@ def test_money_that_a_price_nearly_uses_up_does_not_go_on_plates_of_controls(pri
     for batch in campaign.batches:
         treated = sum(bool(well.condition) for well in batch.wells)
         assert treated > 0 and len(batch) - treated <= max(4, treated)
+
+
+def test_a_breaker_is_the_highest_of_equally_dear_doses():
+    panel = Panel.from_mapping({"variables": ["a", "b"], "reagents": catalogue({"a": 0}, dose=[0.02, 0.4])})
+    assert panel_breakers(nx.DiGraph(["ab", "ba"]), panel).reagents == ("anti-a@0.4",)

@@ -80,7 +80,13 @@ def test_less_than_that_does_not(means, why):
 
 def test_feedback_alone_does_not_confirm_a_doubtful_route():
     assert "in doubt" in checked(measured(LOOP), claimed(0.9)).evidence
-    assert "without a reagent on C" in checked(measured(LOOP, cells=1)).evidence
+    assert "a reagent on C to tell" in checked(measured(LOOP, cells=1)).evidence
+    bulk = measured(LOOP | {"iC": (-2, -1, -0.5)}, cells=1)
+    beside = Network.from_edges(
+        "ABCXY", [*claimed().select(), Edge("B", "X", "directed", "present", 1.0)], ""
+    )
+    assert checked(bulk).confirmed
+    assert "a reagent on X to tell" in checked(bulk, beside).evidence
 
 
 def test_unequal_loading_is_taken_out():
