@@ -6,11 +6,21 @@ import math
 from collections import Counter
 from collections.abc import Collection
 
+import numpy as np
+
 from planner.design.limits import Allowance, Draft
 from planner.design.purposes import background_purpose
 from planner.design.questions import Questions, focus_nodes
 from planner.design.strategy import Situation
-from planner.quality.round_trips import MOST_LOOPS, Estimate, Leg, RoundTrips, by_preference, progress
+from planner.quality.round_trips import (
+    LEAST_FADING,
+    MOST_LOOPS,
+    Estimate,
+    Leg,
+    RoundTrips,
+    by_preference,
+    progress,
+)
 from planner.records.condition import Condition, condition_name
 from planner.records.network import Network
 from planner.records.one_of import completions
@@ -112,11 +122,11 @@ class LoopChecks:
             wells = 0.0 if math.isfinite(leg.fading.error) else 1.0
         wanted = Wanted()
         for condition, purpose in _four_conditions(opening, leg, both).items():
-            # Other wells serve as the pair's references, whatever else they hold, and half as many will do.
+            # Other wells serve as the pair's references, whatever else they hold.
             alike = sum(number for own, number in self._run.items() if own & both == condition)
             if wells and self._shelf.allows(condition):
                 wanted[condition] = (
-                    wells if condition == both else (self._run[both] + wells - alike) / 2,
+                    wells if condition == both else self._run[both] + wells - alike,
                     purpose,
                 )
         return wanted
@@ -142,7 +152,12 @@ def _four_conditions(opening: str, leg: Leg, both: Condition) -> dict[Condition,
 
 
 def _wells_for_fading(leg: Leg) -> float:
-    return _wells_for(leg.fading, _USUAL_FADING * _hoped(leg.response))
+    """The wells so far may already show that it fades less than usual."""
+    response = _hoped(leg.response)
+    hoped = leg.faded_share * response + leg.fading.error / 2
+    return _wells_for(
+        leg.fading, float(np.fmax(np.fmin(hoped, _USUAL_FADING * response), LEAST_FADING * response))
+    )
 
 
 def _wells_for(estimate: Estimate, size: float) -> float:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
+from planner.arrays import Bools
 from planner.quality.responses import Responses
 from planner.quality.summary import reagent_table, summarise
 from planner.records.condition import CONTROL, Condition, condition_name
@@ -164,9 +165,9 @@ class RoundTrips:
                 shielded += [name for name in read if name == members[stop]]
             fits = self._fits_of(probe, cut, self._blocks_with(members), background)
             reached = next(iter(read), None)
-            options = [(name, *self._estimates(fits, name)) for name in [*shielded, None]]
+            options = [(name, *self._estimates(fits, name, -1, 0)) for name in [*shielded, None]]
             witness = min(options, key=lambda option: option[2].p_value)
-            legs.append(Leg(probe, cut, reached, self._estimates(fits, reached)[0], *witness))
+            legs.append(Leg(probe, cut, reached, self._estimates(fits, reached, 0)[0], *witness))
         return legs
 
     def _reagent_on(self, node: str, members: Collection[str], shelf: Sequence[str]) -> str | None:
@@ -203,37 +204,34 @@ class RoundTrips:
     def _fits_of(self, probe: str, cut: str, blocks: tuple[str, ...], background: Condition) -> list[_Fit]:
         """All reagents add up, but for these two. The first shift is the probe's, the last their excess.
 
-        A second fit takes each well relative to the variables that neither reaches, to remove its loading.
+        The wells that hold only these two are fitted apart as well, since the others may not add up. And each
+        fit is repeated relative to the variables that neither reaches, which removes the wells' loading.
         """
         if (key := (probe, cut, blocks, background)) in self._fits:
             return self._fits[key]
-        targets, others = (
-            self.panel.targets(frozenset([probe, cut]), *_CUTTING),
-            self.panel.reagents.keys() - {probe, cut},
-        )
-        # Another reagent or dose on either target would stand in for it, and not add up with it.
+        pair, wells = frozenset([probe, cut]), self.measurements.wells
+        targets, others = self.panel.targets(pair, *_CUTTING), self.panel.reagents.keys() - pair
+        # Another reagent or dose on either target would stand in for it.
         twins = {name for name in others if targets & self.panel.targets(frozenset([name]), *_CUTTING)}
-        chosen = np.flatnonzero(
-            [
-                (not blocks or well.block in blocks)
-                and background <= well.condition
-                and twins.isdisjoint(well.condition)
-                for well in self.measurements.wells
-            ]
-        )
-        holds = reagent_table(self.measurements, [probe, cut, *sorted(others)])[chosen]
-        holds, views = (
-            np.column_stack([holds, holds[:, 0] & holds[:, 1]]),
-            [self._means.take(chosen)] * bool(len(chosen)),
-        )
-        if views and self.measurements.states is None:
-            reached = set(targets).union(*(nx.descendants(self._graph, node) for node in targets))
-            apart = ~np.isin(self.measurements.variables, sorted(reached)) & views[0].seen.all(axis=0)
-            if apart.sum() >= _FEWEST_BYSTANDERS:
-                loading = views[0].means[:, apart].mean(axis=1, keepdims=True)
-                views.append(replace(views[0], means=views[0].means - loading))
-        self._fits[key] = [_Fit(own, additive_shifts(own, holds, by_well=True)) for own in views]
+        reached = set(targets).union(*(nx.descendants(self._graph, node) for node in targets))
+        apart = ~np.isin(self.measurements.variables, sorted(reached))
+        holds = reagent_table(self.measurements, [probe, cut, *sorted(others)])
+        holds = np.column_stack([holds, holds[:, 0] & holds[:, 1]])
+        alike = np.array([(not blocks or w.block in blocks) and background <= w.condition for w in wells])
+        self._fits[key] = []
+        for barred in (twins, others - background):
+            if len(chosen := np.flatnonzero(alike & [barred.isdisjoint(well.condition) for well in wells])):
+                for means in self._with_and_without_loading(self._means.take(chosen), apart):
+                    self._fits[key].append(_Fit(means, additive_shifts(means, holds[chosen], by_well=True)))
         return self._fits[key]
+
+    def _with_and_without_loading(self, means: WellMeans, apart: Bools) -> list[WellMeans]:
+        if (
+            self.measurements.states is not None
+            or (apart := apart & means.seen.all(axis=0)).sum() < _FEWEST_BYSTANDERS
+        ):
+            return [means]
+        return [means, replace(means, means=means.means - means.means[:, apart].mean(axis=1, keepdims=True))]
 
     @cached_property
     def _graph(self) -> nx.DiGraph:
@@ -241,12 +239,20 @@ class RoundTrips:
         graph.add_nodes_from(self.panel.nodes)
         return graph
 
-    def _estimates(self, fits: list[_Fit], variable: str | None) -> tuple[Estimate, Estimate]:
-        """The probe's shift, and what the cut adds to it; if discrete, in the state that moves most."""
+    def _estimates(self, fits: list[_Fit], variable: str | None, *rows: int) -> tuple[Estimate, Estimate]:
+        """The probe's shift, and what the cut adds to it; if discrete, in the state that moves most.
+
+        They come from the fit that gives the shifts in `rows` the narrowest intervals.
+        """
         if variable is None or not fits:
             return Estimate(), Estimate()
         features = np.flatnonzero(self._means.variable == self.measurements.variables.index(variable))
-        means, shifts = min(fits, key=lambda fit: np.nan_to_num(fit.shifts.error[0, features[0]], nan=np.inf))
+        means, shifts = min(
+            fits,
+            key=lambda fit: [
+                *np.nan_to_num(fit.shifts.margin(1 - _MOVED / 2)[rows, features[0]], nan=np.inf)
+            ],
+        )
         tests = np.minimum(shifts.feature_p_values()[:, features] * len(features), 1)
         best = int(tests[0].argmin())
         feature, noise = (
