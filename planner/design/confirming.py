@@ -125,10 +125,8 @@ class LoopChecks:
             # Other wells serve as the pair's references, whatever else they hold.
             alike = sum(number for own, number in self._run.items() if own & both == condition)
             if wells and self._shelf.allows(condition):
-                wanted[condition] = (
-                    wells if condition == both else self._run[both] + wells - alike,
-                    purpose,
-                )
+                short = wells if condition == both else self._run[both] + wells - alike
+                wanted[condition] = short, purpose
         return wanted
 
 

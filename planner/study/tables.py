@@ -87,38 +87,20 @@ def savings_table(summary: pd.DataFrame, arm: str = "adaptive") -> pd.DataFrame:
 
 
 def ceiling_table(summary: pd.DataFrame) -> pd.DataFrame:
-    """At each budget, how many times the wells of `adaptive` and of `ceiling` the best fixed design needs.
+    """At each budget, the errors of the best fixed design, of `adaptive` and of `ceiling`.
 
     `share` is the part of the ceiling's gain that `adaptive` gets, where the ceiling gains anything.
     """
     rows = []
-    for (family, budget), arms in summary.groupby(["family", "budget"]):
-        if {"adaptive", "ceiling"} <= set(arms["arm"]):
-            fixed = summary[(summary["family"] == family) & summary["arm"].isin(_FIXED)]
-            both = (pd.concat([arms[arms["arm"] == arm], fixed]) for arm in ("adaptive", "ceiling"))
-            savings = [savings_table(own, own["arm"].iloc[0]).sort_values("times_the_wells") for own in both]
-            if all(map(len, savings)):
-                ours, most = (own.iloc[0] for own in savings)
-                gain, room = ours["times_the_wells"] - 1, most["times_the_wells"] - 1
-                figures = (
-                    ours["relation"],
-                    gain + 1,
-                    most["relation"],
-                    room + 1,
-                    gain / room if room > 0 else np.nan,
-                )
-                rows.append((family, budget, ours["rival"], *figures))
-    columns = [
-        "family",
-        "budget",
-        "best_fixed",
-        "relation",
-        "adaptive",
-        "ceiling_relation",
-        "ceiling",
-        "share",
-    ]
-    return pd.DataFrame(rows, columns=columns)
+    for cell, arms in summary.dropna(subset="errors").groupby(["family", "budget"]):
+        errors = arms.set_index("arm")["errors"]
+        if len(fixed := errors.filter(_FIXED)) and {"adaptive", "ceiling"} <= set(errors.index):
+            gain, room = fixed.min() - errors["adaptive"], fixed.min() - errors["ceiling"]
+            share = gain / room if room > 0 else np.nan
+            rows.append((*cell, fixed.idxmin(), fixed.min(), errors["adaptive"], errors["ceiling"], share))
+    return pd.DataFrame(
+        rows, columns=["family", "budget", "best_fixed", "fixed", "adaptive", "ceiling", "share"]
+    )
 
 
 def _flat(settings: Record, prefix: str = "") -> Record:

@@ -69,4 +69,4 @@ def test_adaptive_is_given_as_a_share_of_the_ceilings_gain_over_the_best_fixed_d
     rows = [("f", arm, wells, wells, errors) for arm, own in curves.items() for wells, errors in own.items()]
     table = ceiling_table(pd.DataFrame(rows, columns=["family", "arm", "budget", "wells", "errors"]))
     assert table["best_fixed"].item() == "random"
-    assert list(table.loc[0, ["adaptive", "ceiling", "share"]]) == pytest.approx([2, 4, 1 / 3])
+    assert list(table.loc[0, ["fixed", "adaptive", "ceiling", "share"]]) == [8, 6, 4, 0.5]
