@@ -137,6 +137,10 @@ class RoundTrips:
                 evidence += (
                     f" So there is feedback, but it takes a reagent on {relay} to tell if that relays it."
                 )
+            elif unseen := [name for name in members if name in self.panel.unmeasured]:
+                evidence += (
+                    f" So there is feedback, but it takes a reading of {unseen[0]} to see it pass there."
+                )
             elif loop.confidence < _LEAST_CONFIDENCE:
                 evidence += " So there is feedback, but a step of this route is in doubt."
             else:

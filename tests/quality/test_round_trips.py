@@ -109,3 +109,12 @@ def test_a_loop_that_runs_under_one_ligand_is_confirmed_there_whatever_another_d
     (loop,) = checked_loops(claimed(), data, panel, reagent_responses(data, panel))
     assert loop.confirmed
     assert "came round under PMA" in loop.evidence
+
+
+def test_a_response_is_not_seen_to_pass_an_unmeasured_member():
+    panel, data = PANEL.model_copy(update={"unmeasured": ("U",)}), measured(LOOP)
+    edges = [Edge(*arc, "directed", "present", 1.0) for arc in ("AB", "BC", "CU", "UA")]
+    network = Network.from_edges("ABCXY", edges, "", unmeasured="U")
+    (loop,) = checked_loops(network, data, panel, reagent_responses(data, panel))
+    assert not loop.confirmed
+    assert "a reading of U" in loop.evidence
