@@ -38,7 +38,7 @@ _LEAST_BULK_BATCH = 12
 _MOST_SINGLES = 120
 _EARLIER_CANDIDATES = 16
 _SETTLED_STAKE = 0.2
-_WORTHWHILE_GAIN = 0.05
+_WORTHWHILE_GAIN, _WORTHWHILE_SHARE = 0.05, 0.1
 _QUESTIONS_NAMED = 12
 
 
@@ -191,9 +191,10 @@ def _reason_to_stop(situation: Situation, menu: Menu, draft: Draft, shelf: Stock
     left = menu.stakes_after(
         Counter({condition: wells * repeats for condition, wells in draft.counts.items()})
     )
-    if (stakes - left).sum() > _WORTHWHILE_GAIN:
+    gain, doubt = (stakes - left).sum(), stakes.sum()
+    if gain > _WORTHWHILE_GAIN or (doubt > _WORTHWHILE_GAIN and gain > _WORTHWHILE_SHARE * doubt):
         return None
-    if stakes.sum() < _SETTLED_STAKE:
+    if doubt < _SETTLED_STAKE:
         return Stop("The network is settled: more wells are not expected to change any verdict.")
     return Stop(
         "Nothing more can be learned with these reagents in the wells that are left. "
