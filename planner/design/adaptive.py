@@ -71,14 +71,9 @@ class Adaptive:
     def _questions(self, network: Network, posterior: Posterior) -> Questions:
         return Questions(network, posterior)
 
-    def _stock(self, situation: Situation, reagents: list[str], network: Network | None) -> Stock:
-        """Money is held back only if, once all is paid, the rest would run several batches."""
-        stakes = self._stakes(situation.panel, network)
-        at_once = stock(situation, reagents, stakes)
-        return stock(situation, reagents, stakes, 1 / _batches_to_come(situation, at_once))
-
     def _probe(self, situation: Situation) -> Proposal | Stop:
-        shelf = self._stock(situation, self._first_reagents(situation.panel), None)
+        panel = situation.panel
+        shelf = _stock(situation, self._first_reagents(panel), self._stakes(panel, None))
         draft, notes = first_draft(
             situation, shelf.panel, *_even_share(situation, shelf), self._shows_singles
         )
@@ -92,7 +87,8 @@ class Adaptive:
     def _follow_up(self, situation: Situation, network: Network, posterior: Posterior) -> Proposal | Stop:
         panel, rng, measured = situation.panel, situation.generator(), set(situation.measurements.conditions)
         idle, graph = idle_reagents(situation, network), plausible_graph(network)
-        shelf = self._stock(situation, [name for name in usable_reagents(panel) if name not in idle], network)
+        stakes = self._stakes(panel, network)
+        shelf = _stock(situation, [name for name in usable_reagents(panel) if name not in idle], stakes)
         draft = Draft(situation, *_even_share(situation, shelf))
         notes, standing = (
             [f"{name} did nothing, so the plan goes round it." for name in idle],
@@ -105,7 +101,7 @@ class Adaptive:
         for condition, purpose in singles.items():
             if condition & owed and draft.wells_left > draft.counts.total() and draft.add(condition, purpose):
                 owed -= condition
-        candidates = _best_singles(list(singles), panel, self._stakes(panel, network))
+        candidates = _best_singles(list(singles), panel, stakes)
         questions = self._questions(network, posterior)
         if self.use_breakers:
             loops = plan_loops(graph, shelf.panel, draft.owned)
@@ -132,6 +128,12 @@ class Adaptive:
         )
         requests = _with_purposes(draft, menu, Explainer(network, graph, panel))
         return proposal_of(requests, (*_purchase_notes(situation, draft, shelf), *notes), situation)
+
+
+def _stock(situation: Situation, reagents: list[str], stakes: Stakes) -> Stock:
+    """Money is held back only if, once all is paid, the rest would run several batches."""
+    at_once = stock(situation, reagents, stakes)
+    return stock(situation, reagents, stakes, 1 / _batches_to_come(situation, at_once))
 
 
 def _batches_to_come(situation: Situation, shelf: Stock) -> int:

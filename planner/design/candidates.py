@@ -10,7 +10,8 @@ from planner.arrays import Floats
 from planner.design.menu import membership
 from planner.records.condition import Condition, condition_order
 from planner.records.one_of import backgrounds
-from planner.records.panel import Assay, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import Assay
 
 _VARIED = 6
 _OF_EACH_KIND = 16

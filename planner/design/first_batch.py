@@ -10,7 +10,8 @@ from planner.design.questions import focus_nodes
 from planner.design.strategy import Situation
 from planner.records.condition import CONTROL, Condition
 from planner.records.one_of import choices, free_reagents
-from planner.records.panel import Assay, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import Assay
 
 _CONTROL_SHARE = 0.08
 _WELLS_PER_CONTROL = 3

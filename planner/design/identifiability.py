@@ -21,7 +21,8 @@ from planner.graphs.descent import direct_descent, first_reached
 from planner.graphs.separation import DIRECTED, INHIBITED, INTERVENED, ancestry
 from planner.progress import track
 from planner.records.facts import MOST_VARIABLES, Arc, Experiment, Graph
-from planner.records.panel import Effect, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import Effect
 from planner.records.wording import count
 from planner.sat.asking import ask, graph_test
 from planner.sat.backbone import Backbone

@@ -16,7 +16,7 @@ import numpy as np
 
 from planner.records.batch import Batch, PlannedWell, Request
 from planner.records.condition import CONTROL, Condition
-from planner.records.panel import Assay
+from planner.records.panel_sections import Assay
 from planner.records.plate import SHAPES, position_at
 
 if TYPE_CHECKING:

@@ -15,7 +15,8 @@ from planner.records.condition import CONTROL, Condition, condition_name, condit
 from planner.records.measurements import Measurements
 from planner.records.network import Network
 from planner.records.one_of import completions, usable_reagents
-from planner.records.panel import Assay, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import Assay
 
 BASELINE = "The baseline that this batch's other wells are compared with."
 _AMPLE_CONTROLS = 4

@@ -14,7 +14,8 @@ import pandas as pd
 
 from planner.formats.plate_sources import Source, SourcePlates, source_clashes
 from planner.records.batch import Batch, PlannedWell
-from planner.records.panel import Assay, Panel, Supply
+from planner.records.panel import Panel
+from planner.records.panel_sections import Assay, Supply
 
 Plans = Sequence[tuple[Batch, Panel]]
 

@@ -17,7 +17,8 @@ from planner.formats.plate_map import condition_keys, listing_html, plate_grids,
 from planner.formats.tables import write_table
 from planner.records.batch import Batch
 from planner.records.condition import CONTROL, condition_name
-from planner.records.panel import Assay, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import Assay
 from planner.records.plate import row_name
 
 _PAGE = """<!doctype html>

@@ -9,7 +9,8 @@ from html import escape
 
 from planner.records.batch import Batch, PlannedWell
 from planner.records.condition import CONTROL, Condition, condition_name, condition_order
-from planner.records.panel import Assay, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import Assay
 from planner.records.plate import SHAPES, position_at, row_name
 
 Grid = list[list[PlannedWell | None]]

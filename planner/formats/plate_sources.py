@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import count
 
-from planner.records.panel import Assay, Panel, Supply
+from planner.records.panel import Panel
+from planner.records.panel_sections import Assay, Supply
 from planner.records.plate import SHAPES, position_at
 
 Source = tuple[str, str]

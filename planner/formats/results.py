@@ -25,7 +25,8 @@ from planner.records.batch import holds_planned_id
 from planner.records.condition import Condition
 from planner.records.measurements import Well
 from planner.records.names import fold
-from planner.records.panel import MOST_WELLS, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import MOST_WELLS
 from planner.records.provenance import Omission, Provenance, omission_notes
 from planner.records.states import Coded, States
 

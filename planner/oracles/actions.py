@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from planner.errors import InputError, suggest
-from planner.records.panel import Effect, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import Effect
 
 _OFF_TARGET_STRENGTH = 0.5
 _LEAST_LEFT = 0.01

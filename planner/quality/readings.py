@@ -10,7 +10,8 @@ import numpy as np
 from planner.arrays import Bools
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements, Well
-from planner.records.panel import Assay, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import Assay
 from planner.records.wording import listing
 
 _FEW_CELLS = 0.2

@@ -23,7 +23,8 @@ from planner.records.condition import CONTROL, Condition, condition_name
 from planner.records.measurements import Measurements
 from planner.records.network import Loop, Network, loop_arcs
 from planner.records.one_of import backgrounds, completions, usable_reagents
-from planner.records.panel import Effect, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import Effect
 from planner.records.wording import listing
 from planner.stats.shifts import Shifts, additive_shifts
 from planner.stats.well_means import WellMeans

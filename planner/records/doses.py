@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from planner.records.names import fold, respell
 
 if TYPE_CHECKING:
-    from planner.records.panel import Reagent
+    from planner.records.panel_sections import Reagent
 
 # `1,000` is left unread, as it may be one or a thousand.
 _DOSED = re.compile(

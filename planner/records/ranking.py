@@ -14,7 +14,8 @@ from planner.errors import InputError
 from planner.progress import track
 from planner.records.condition import CONTROL, Condition, condition_name, condition_order
 from planner.records.network import Model
-from planner.records.panel import Assay, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import Assay
 from planner.records.wording import listing
 
 MOST_OF_A_SIZE = 1000

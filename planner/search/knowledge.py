@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.arrays import Bools, Floats
-from planner.records.panel import Arc, Prior
+from planner.records.panel_sections import Arc, Prior
 from planner.search.score import Structure
 
 _PARENTS_EXPECTED = 1.0

@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from planner.records.network import Network, OpenRoute
-from planner.records.panel import Reagent
+from planner.records.panel_sections import Reagent
 from planner.search.posterior import Posterior
 from planner.search.score import Pair
 

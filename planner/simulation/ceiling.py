@@ -20,7 +20,8 @@ from planner.models.continuous.fit import ContinuousFit
 from planner.models.continuous.scoring import Scored
 from planner.oracles.truth import Truth
 from planner.records.network import Network
-from planner.records.panel import Arc, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import Arc
 from planner.search.moves import Move, unordered
 from planner.search.posterior import Posterior
 from planner.search.rivals import Rival

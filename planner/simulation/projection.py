@@ -14,7 +14,7 @@ import networkx as nx
 from planner.graphs.descent import first_reached
 from planner.oracles.truth import Truth
 from planner.records.network import Edge, Network
-from planner.records.panel import Arc
+from planner.records.panel_sections import Arc
 
 Pair = frozenset[str]
 

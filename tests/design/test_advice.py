@@ -9,7 +9,7 @@ from planner.design.loops import plan_loops, plausible_graph
 from planner.design.strategy import Situation
 from planner.records.measurements import Well
 from planner.records.network import Edge, Network
-from planner.records.panel import Reagent
+from planner.records.panel_sections import Reagent
 from tests.support.drawn_networks import partly_measured, partly_measured_wells
 
 

@@ -10,7 +10,8 @@ from planner.design.strategy import Proposal, Situation
 from planner.records.batch import Request
 from planner.records.condition import CONTROL
 from planner.records.measurements import Measurements, Well
-from planner.records.panel import Assay, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import Assay
 from planner.records.plate import SHAPES
 
 

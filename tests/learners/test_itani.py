@@ -7,7 +7,7 @@ import pytest
 from planner.errors import InputError, MissingConditionsError
 from planner.learners.bayesian_network import learn_bayesian_network
 from planner.learners.itani import learn_itani
-from planner.records.panel import Prior
+from planner.records.panel_sections import Prior
 from planner.simulation.world import build_world
 from tests.support.labs import measure
 

@@ -15,7 +15,7 @@ from planner.formats.numbers import to_numbers
 from planner.formats.row_words import BARE_SUMMARY, BLANK, BLANK_TYPE, plain_words
 from planner.formats.tables import text_column
 from planner.records.names import fold, respell
-from planner.records.panel import Reagent
+from planner.records.panel_sections import Reagent
 
 _TRUTHS = {"true": "1", "false": "0"}
 _MARK = r"(?i)1([.,]0*)?|true"

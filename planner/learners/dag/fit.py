@@ -16,7 +16,8 @@ from planner.graphs.pattern import Arc, Pattern
 from planner.learners.dag.families import Families, family_score
 from planner.learners.dag.search import best_dag
 from planner.records.measurements import Measurements, Well
-from planner.records.panel import Effect, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import Effect
 
 # With this many cells, losing each well's mean costs less than keeping its drift.
 _CELLS_TO_CENTRE_WELLS = 20

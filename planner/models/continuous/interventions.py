@@ -12,7 +12,8 @@ from scipy.special import expit
 from planner.arrays import Floats, Ints
 from planner.models.continuous.priors import PRIORS
 from planner.records.condition import Condition
-from planner.records.panel import Effect, Panel
+from planner.records.panel import Panel
+from planner.records.panel_sections import Effect
 
 MOST_BLOCKS = 12
 """More, such as a cohort of donors, differ only in their baselines."""

@@ -9,7 +9,7 @@ import numpy as np
 from planner.arrays import Floats
 from planner.oracles.actions import Actions
 from planner.oracles.sbml.kinetics import Kinetics, UnsettledError
-from planner.records.panel import Effect
+from planner.records.panel_sections import Effect
 
 Handles = Mapping[Effect, tuple[str, ...]]
 """For each effect on one node, the species and parameters that it multiplies at time 0."""

@@ -8,7 +8,7 @@ from scipy import sparse
 from planner import InputError, Panel
 from planner.campaign.existing import read_measurements
 from planner.formats.instruments import h5ad, read_instrument
-from planner.records.panel import Assay
+from planner.records.panel_sections import Assay
 from planner.records.provenance import omission_notes
 
 COUNTS = np.random.default_rng(0).poisson(1.0, (12, 4)).astype(np.float32)

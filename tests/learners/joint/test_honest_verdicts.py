@@ -9,7 +9,8 @@ import pytest
 from planner.learners.joint.learn import learn_joint
 from planner.records.measurements import Measurements, Well
 from planner.records.network import OpenRoute
-from planner.records.panel import Panel, Prior
+from planner.records.panel import Panel
+from planner.records.panel_sections import Prior
 from planner.simulation.scoring import score
 from planner.simulation.world import build_world
 from tests.support.labs import measure

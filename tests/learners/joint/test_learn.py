@@ -10,7 +10,8 @@ from planner.errors import InputError
 from planner.learners.joint.learn import learn_joint
 from planner.oracles.faults import FaultyLab
 from planner.records.measurements import Measurements
-from planner.records.panel import Panel, Prior
+from planner.records.panel import Panel
+from planner.records.panel_sections import Prior
 from planner.simulation.scoring import score
 from planner.simulation.world import build_world
 from tests.support.labs import measure
