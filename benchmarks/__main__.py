@@ -3,8 +3,6 @@
 A topic is a module of this folder with `run(data, quick) -> pandas.DataFrame`.
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys

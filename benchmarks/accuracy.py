@@ -1,7 +1,5 @@
 """The default learner on the enzyme simulator, through each instrument, with the `random` strategy."""
 
-from __future__ import annotations
-
 import time
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Two cell lines in the bulk enzyme lab: each line's network, and the differences that are reported."""
 
-from __future__ import annotations
-
 import time
 from pathlib import Path
 

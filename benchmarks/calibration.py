@@ -5,8 +5,6 @@ reliability rows bin every ordered pair by confidence. The coverage rows count h
 untried combination falls in its 90% interval.
 """
 
-from __future__ import annotations
-
 from itertools import combinations
 from pathlib import Path
 

@@ -4,8 +4,6 @@ The default method gets the wild type, the knockouts and the knockdowns, with de
 is taken on the knockouts both ways, about the column mean and about the wild type, and the better is shown.
 """
 
-from __future__ import annotations
-
 import time
 from pathlib import Path
 

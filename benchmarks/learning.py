@@ -1,7 +1,5 @@
 """CPU seconds for the default learner and planner, with kernels compiled, and GIES on the same wells."""
 
-from __future__ import annotations
-
 import resource
 import signal
 import time

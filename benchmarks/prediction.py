@@ -8,8 +8,6 @@ whose best-ranked pair is among the three with the lowest true levels, of all pa
 `false_alarms` is the share of labs, all of them sound, in which some reading is named as unexplained.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import networkx as nx

@@ -5,8 +5,6 @@ one, so a claim outside them need not be false. The data are those of Bosdriesz 
 Saez-Rodriguez, Alexopoulos, Sorger and others (liver lines).
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from pathlib import Path

@@ -6,8 +6,6 @@ any finding other than a true one: that a reagent with nothing downstream does n
 nearly everything downstream moves it. Tune the checks only on seeds below `FIRST_SEED`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import count, product
 from pathlib import Path

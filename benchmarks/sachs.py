@@ -6,8 +6,6 @@ costs one. Two controls show what a score is worth: the empty graph, and the def
 each variable is shuffled within its well, which leaves only the shifts between conditions.
 """
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Callable

@@ -1,14 +1,12 @@
 """The one way that numeric kernels are compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
-
-def compiled(kernel: Kernel) -> Kernel:
+def compiled[Kernel: Callable[..., Any]](kernel: Kernel) -> Kernel:
     """Compile `kernel` on first use, keep the machine code on disk, and keep its type.
 
     Sums may be reordered so that they vectorise; infinities and NaN keep their meaning.

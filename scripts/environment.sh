@@ -1,8 +1,8 @@
 # source scripts/environment.sh FOLDER REQUIREMENT
 # Makes a virtual environment in FOLDER and installs REQUIREMENT, again whenever pyproject.toml changes.
-python=${PYTHON:-python3}
-if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
-  echo "Python 3.11 or newer is needed. Point the PYTHON variable at one." >&2
+python=${PYTHON:-$(command -v "python$(<.python-version)" || echo python3)}
+if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 14))'; then
+  echo "Python 3.14 or newer is needed. Point the PYTHON variable at one." >&2
   exit 2
 fi
 stamp="$1/installed-$(printf %s "$2" | tr -cd '[:alnum:]')"

@@ -1,7 +1,5 @@
 """The rules for changing a campaign's record: withdrawals, and the user's word on wells."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from planner.campaign.ledger import Amendment, Ending, Ledger

@@ -1,7 +1,5 @@
 """A campaign: ask for a batch, run it, tell the results, until there is nothing more to ask."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass

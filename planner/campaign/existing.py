@@ -1,7 +1,5 @@
 """A network from data that exist already, without a campaign."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What in a delivery of results is new, and how it goes on record."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path

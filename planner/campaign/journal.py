@@ -1,20 +1,17 @@
 """A ledger with its wells' readings and what was derived from them, in memory and, if wanted, on disk."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from planner.campaign.ledger import Arrival, Entry, Ledger
 from planner.campaign.store import Readings, Store, Transaction, json_adapter
 from planner.records.measurements import Well
 from planner.records.states import Coded
 
-Value = TypeVar("Value")
 Change = list[Entry | Coded]
 
 
@@ -70,7 +67,7 @@ class Journal:
             self._derived[name] = state, json_adapter(kind).validate_json(body)
         return self._derived[name][1]
 
-    def derive(self, name: str, state: int, kind: Any, work: Callable[[], Value]) -> Value:
+    def derive[Value](self, name: str, state: int, kind: Any, work: Callable[[], Value]) -> Value:
         """The result of `work`, done once for each state of the ledger and of the package's code."""
         value: Value | None = self.recall(name, state, kind)
         if value is None:

@@ -4,8 +4,6 @@ Nothing is overwritten, so the record of every replaced, excluded or corrected w
 state at any earlier moment is that of a prefix. An entry's number is its position in the list.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal

@@ -1,7 +1,5 @@
 """Which planned well a result belongs to. Where that is in doubt, the result is refused."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -70,7 +68,7 @@ class Matcher:
         well = slot.well
         try:
             named = self._ledger.panel.condition(result.labels["sample"])
-        except (KeyError, InputError):
+        except KeyError, InputError:
             return
         if named not in (well.condition, self._ledger.corrections.get(well.sample)):
             raise InputError(

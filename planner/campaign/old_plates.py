@@ -3,8 +3,6 @@
 Conditions are placed anew in each batch, so a new plate has no reason to resemble an old one well for well.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

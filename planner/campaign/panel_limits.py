@@ -1,7 +1,5 @@
 """What a campaign asks of its panel, checked before any well is planned with it."""
 
-from __future__ import annotations
-
 from importlib import import_module
 
 from planner.campaign.ledger import Ledger

@@ -1,7 +1,5 @@
 """What one state of a campaign's data says. Each step is taken only when asked for, and only once."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace

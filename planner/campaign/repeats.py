@@ -3,8 +3,6 @@
 Their wells are named after the file, so only the readings can show that they are in already.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property

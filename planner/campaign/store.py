@@ -4,8 +4,6 @@ SQLite's rollback journal makes each transaction atomic through a kill or a full
 file between commands, so that the folder can be copied (https://sqlite.org/atomiccommit.html).
 """
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress

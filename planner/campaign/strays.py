@@ -4,8 +4,6 @@ They are usually blanks. They are also the only sign of a plate that was filled 
 so only those that read like blanks are left out.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The commands that change a campaign's record: exclude, restore, correct, update and withdraw."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 

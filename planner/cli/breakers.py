@@ -1,7 +1,5 @@
 """`planner breakers`: the cheapest way to cut every loop of a known graph."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

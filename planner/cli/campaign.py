@@ -1,7 +1,5 @@
 """The commands of a campaign's round: init, plan, add and graph."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """`planner demo`."""
 
-from __future__ import annotations
-
 from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

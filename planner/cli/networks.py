@@ -1,7 +1,5 @@
 """Showing and saving a network, for every command that ends in one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path

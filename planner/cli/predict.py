@@ -1,7 +1,5 @@
 """`planner predict`: the readings to expect of conditions, or the conditions that best reach a goal."""
 
-from __future__ import annotations
-
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

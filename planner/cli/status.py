@@ -1,7 +1,5 @@
 """`planner status`: where a campaign stands."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """The default strategy: probe, break and check the loops, and follow up on what is still open."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from dataclasses import dataclass, replace

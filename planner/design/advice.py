@@ -1,7 +1,5 @@
 """Where a campaign stands: descendants, breakers, and the cheapest experiment for each open question."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from itertools import islice

@@ -1,7 +1,5 @@
 """Sharing a batch's wells out among conditions, by the errors that each is expected to remove."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from itertools import permutations

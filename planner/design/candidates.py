@@ -1,7 +1,5 @@
 """Further conditions to consider, guessed from the worth of those considered so far."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np

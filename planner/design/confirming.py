@@ -1,7 +1,5 @@
 """The wells that confirm a claimed loop: a probe with a breaker, and each of the two left out."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Collection

@@ -1,7 +1,5 @@
 """The batch before any result: each reagent on its own where the budget allows, then combinations."""
 
-from __future__ import annotations
-
 import math
 
 from planner.design.fixed import single_probes

@@ -6,8 +6,6 @@ sigma-separation, which does not assume linear loops. Facts are about variables,
 nodes is an edge here, and an unmeasured fork is a hidden common cause.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, combinations, islice

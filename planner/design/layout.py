@@ -5,8 +5,6 @@ evenly over plates and blocks, controls first, and placed at random with replica
 columns, so that none of these can pass for the effect of a reagent (Fisher, The Design of Experiments, 1935).
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import count, cycle

@@ -1,7 +1,5 @@
 """The limits of a panel, kept in one place so that no strategy can break them."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping

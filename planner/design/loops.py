@@ -1,7 +1,5 @@
 """The paper's experiments on the network so far: the cheapest breakers, and each of them left out."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 

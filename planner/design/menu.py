@@ -1,7 +1,5 @@
 """The conditions under consideration, and what wells of them would tell on every open question."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 

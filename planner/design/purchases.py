@@ -1,7 +1,5 @@
 """Which reagents to buy, and when: those that settle most for their price, as late as they can still help."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Why a well is run, in words: what is compared, and what each outcome would mean."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

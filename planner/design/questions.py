@@ -7,8 +7,6 @@ information, the expected log-likelihood ratio, and the stake decays exponential
 toss-up, slowly where the data already lean one way.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence

@@ -4,8 +4,6 @@ The start of the file decides the delimiter and the header row, and its end the 
 then reads what lies between in one pass.
 """
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -4,8 +4,6 @@ A volume is `well_volume x dose / stock`, in whole drops. Every well is then top
 batch's largest total, so that controls and combinations differ only in their reagents.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Sequence
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -17,8 +17,6 @@ from planner.formats.tables import as_text, read_table, text_column
 from planner.records.facts import Experiment, NamedFacts, check_size, marks
 from planner.records.names import fold, respell
 from planner.sat.facts import Facts
-
-Parsed = TypeVar("Parsed")
 
 _REQUIRED = ("x", "y", "given", "intervened", "independent")
 _SETS = ("given", "intervened", "inhibited")
@@ -56,7 +54,7 @@ def read_facts(
         frame = read_table(table, _HEADINGS)
     _check_columns(frame, source)
 
-    def parsed(heading: str, parse: Callable[[Any], Parsed]) -> list[Parsed]:
+    def parsed[Parsed](heading: str, parse: Callable[[Any], Parsed]) -> list[Parsed]:
         return _parse_column(
             frame[heading] if heading in frame else pd.Series("", frame.index), parse, source
         )
@@ -105,7 +103,7 @@ def _check_columns(frame: pd.DataFrame, source: str) -> None:
         raise InputError(f"{source}: there is no fact. Add a row for each test.")
 
 
-def _parse_column(column: pd.Series, parse: Callable[[Any], Parsed], source: str) -> list[Parsed]:
+def _parse_column[Parsed](column: pd.Series, parse: Callable[[Any], Parsed], source: str) -> list[Parsed]:
     """Parse each distinct cell once."""
     known: dict[object, Parsed] = {}
     values = []

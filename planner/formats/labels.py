@@ -1,7 +1,5 @@
 """The columns of a table that say which well a row comes from, and what was in it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from itertools import chain

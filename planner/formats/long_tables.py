@@ -1,7 +1,5 @@
 """Tables with one reading a row: one column names its variable, and another holds it."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable

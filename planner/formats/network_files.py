@@ -1,7 +1,5 @@
 """A network as a table, or in the formats that graph tools read."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """A network as JSON, in which a number that is not finite is null."""
 
-from __future__ import annotations
-
 import json
 import math
 from dataclasses import asdict

@@ -1,7 +1,5 @@
 """The rows of a table that are no wells of the experiment: blanks and standards, summaries, and units."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 

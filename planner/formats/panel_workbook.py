@@ -1,7 +1,5 @@
 """A panel as a workbook: the sheets `variables` and `reagents` are tables, and `settings` holds the rest."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from pathlib import Path

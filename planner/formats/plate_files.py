@@ -1,7 +1,5 @@
 """What goes to the bench with a batch: a plate map, a workbook, the reagent totals and a pick list."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from html import escape

@@ -1,7 +1,5 @@
 """A batch's plates as grids, and as HTML that prints well."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from colorsys import hls_to_rgb
 from dataclasses import dataclass

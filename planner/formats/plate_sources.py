@@ -1,7 +1,5 @@
 """The source plates of a dispenser: which liquid is in which well, for as long as a campaign lasts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import count
 

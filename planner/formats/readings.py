@@ -1,7 +1,5 @@
 """The variables' columns of a table, as an array; and discrete labels, as positions in a list of states."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,13 +1,10 @@
 """Tables and instrument files, split into wells. A well is known by its labels, never by its order."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -31,7 +28,7 @@ from planner.records.provenance import Omission, Provenance, omission_notes
 from planner.records.states import Coded, States
 
 File = str | PathLike[str]
-Data: TypeAlias = pd.DataFrame | File | Iterable[File]
+type Data = pd.DataFrame | File | Iterable[File]
 MOST_READINGS = 500_000_000
 
 

@@ -1,7 +1,5 @@
 """A table as it was saved, brought to a row for each well or cell and a column for each variable."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

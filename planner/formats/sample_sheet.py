@@ -1,7 +1,5 @@
 """A sample sheet says what is in each file or well, where the data do not."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 from os import PathLike

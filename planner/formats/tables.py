@@ -5,8 +5,6 @@ asks, and a cell that a spreadsheet would run as a formula is written behind an 
 takes off again (the defence against CSV injection that OWASP describes).
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence

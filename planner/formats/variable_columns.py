@@ -1,7 +1,5 @@
 """Which column of a table holds each variable."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

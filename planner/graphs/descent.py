@@ -7,14 +7,11 @@ a. A set of perturbable nodes meets every loop that has one exactly when it meet
 """
 
 from collections.abc import Collection, Hashable, Iterable
-from typing import TypeVar
 
 import networkx as nx
 
-Node = TypeVar("Node", bound=Hashable)
 
-
-def direct_descent(graph: nx.DiGraph, perturbable: Collection[Node]) -> nx.DiGraph:
+def direct_descent[Node: Hashable](graph: nx.DiGraph, perturbable: Collection[Node]) -> nx.DiGraph:
     """The graph of direct descent among the `perturbable` nodes, self-arcs included."""
     stops = set(perturbable)
     descent = nx.DiGraph()
@@ -25,7 +22,9 @@ def direct_descent(graph: nx.DiGraph, perturbable: Collection[Node]) -> nx.DiGra
     return descent
 
 
-def first_reached(graph: nx.DiGraph, starts: Iterable[Node], through: Collection[Node]) -> list[Node]:
+def first_reached[Node: Hashable](
+    graph: nx.DiGraph, starts: Iterable[Node], through: Collection[Node]
+) -> list[Node]:
     """Where the paths from `starts` first leave the nodes `through`; a start outside them is its own end."""
     reached = dict.fromkeys(starts)
     passing = [node for node in reached if node in through]
@@ -38,7 +37,7 @@ def first_reached(graph: nx.DiGraph, starts: Iterable[Node], through: Collection
     return [node for node in reached if node not in through]
 
 
-def loop_components(graph: nx.DiGraph, without: Iterable[Node] = ()) -> list[set[Node]]:
+def loop_components[Node: Hashable](graph: nx.DiGraph, without: Iterable[Node] = ()) -> list[set[Node]]:
     """The strongly connected components that hold a loop once the nodes `without` are gone."""
     gone = set(without)
     if gone:
@@ -47,7 +46,7 @@ def loop_components(graph: nx.DiGraph, without: Iterable[Node] = ()) -> list[set
     return [nodes for nodes in components if len(nodes) > 1 or any(node in graph[node] for node in nodes)]
 
 
-def surviving_loops(graph: nx.DiGraph, breakers: Iterable[Node]) -> list[tuple[Node, ...]]:
+def surviving_loops[Node: Hashable](graph: nx.DiGraph, breakers: Iterable[Node]) -> list[tuple[Node, ...]]:
     """Short loops that avoid the `breakers`, enough of them to name every node that is still on one.
 
     This is the checker for breakers: it is empty exactly when they leave no loop.
@@ -64,7 +63,7 @@ def surviving_loops(graph: nx.DiGraph, breakers: Iterable[Node]) -> list[tuple[N
     return sorted(loops, key=lambda loop: (len(loop), [str(node) for node in loop]))
 
 
-def _shortest_loop(graph: nx.DiGraph, members: set[Node], start: Node) -> list[Node]:
+def _shortest_loop[Node: Hashable](graph: nx.DiGraph, members: set[Node], start: Node) -> list[Node]:
     came_from, queue = {start: start}, [start]
     for node in queue:
         if start in graph[node]:

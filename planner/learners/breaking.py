@@ -20,11 +20,11 @@ class Breaking:
     left_over: tuple[str, ...] = ()
 
     @classmethod
-    def from_probes(cls, measurements: Measurements, panel: Panel) -> "Breaking":
+    def from_probes(cls, measurements: Measurements, panel: Panel) -> Breaking:
         return cls._fitting(_probing(measurements, panel).on_loops, measurements, panel)
 
     @classmethod
-    def as_run(cls, measurements: Measurements, panel: Panel) -> "Breaking":
+    def as_run(cls, measurements: Measurements, panel: Panel) -> Breaking:
         """The experiment to read: one that was run and will do, or else the one that the probes call for.
 
         Any set that holds the targets on loops breaks them, so a larger one will do, and so will one that
@@ -49,7 +49,7 @@ class Breaking:
         return wanted if best is None else cls(best, tuple(n for n in wanted.left_over if n not in best))
 
     @classmethod
-    def given(cls, breakers: Sequence[str], measurements: Measurements, panel: Panel) -> "Breaking":
+    def given(cls, breakers: Sequence[str], measurements: Measurements, panel: Panel) -> Breaking:
         reagents = cutting_reagents(panel, measurements.conditions)
         reagent_for = {target: name for name in reagents for target in panel.reagents[name].targets}
         for target in (names := [str(breaker) for breaker in breakers]):
@@ -58,7 +58,7 @@ class Breaking:
         return cls._fitting(list(dict.fromkeys(reagent_for[target] for target in names)), measurements, panel)
 
     @classmethod
-    def _fitting(cls, reagents: Sequence[str], measurements: Measurements, panel: Panel) -> "Breaking":
+    def _fitting(cls, reagents: Sequence[str], measurements: Measurements, panel: Panel) -> Breaking:
         """The earliest `reagents` that may share a well, as may all but any one of them."""
         measured = measurements.conditions
 

@@ -4,8 +4,6 @@ An edge is `present` if every graph that fits the facts has it, `absent` if none
 (Hyttinen, Hoyer, Eberhardt and Jarvisalo, UAI 2013).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace

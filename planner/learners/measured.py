@@ -3,17 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from planner.records.measurements import Measurements
 from planner.records.network import Network
 from planner.records.panel import Panel
 from planner.records.wording import listing
 
-Method = TypeVar("Method", bound=Callable[..., Network])
 
-
-def measured_only(learner: Method) -> Method:
+def measured_only[Method: Callable[..., Network]](learner: Method) -> Method:
     """`learner` sees the panel's measured view, and the edges of the unmeasured nodes stay unknown."""
 
     @wraps(learner)

@@ -63,7 +63,7 @@ class Probing:
     @classmethod
     def of(
         cls, measurements: Measurements, panel: Panel, references: Mapping[str, Condition], level: float
-    ) -> "Probing":
+    ) -> Probing:
         """Compare each reagent's reference condition with and without it, at a significance `level`."""
         if not references:
             return cls({}, [])
@@ -90,7 +90,7 @@ class Probing:
         return cls(descendants, [names[k] for k in joining], certain, comparisons)
 
     @classmethod
-    def against_control(cls, measurements: Measurements, panel: Panel) -> "Probing":
+    def against_control(cls, measurements: Measurements, panel: Panel) -> Probing:
         """Use whichever probes of the intervention set have been measured."""
         measured = measurements.conditions
         probed = [name for name in cutting_reagents(panel, measured) if frozenset([name]) in measured]

@@ -1,7 +1,5 @@
 """What facts say of a claim, and why: by proof where they are certain, by margin where they are weighted."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol

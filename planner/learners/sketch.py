@@ -31,7 +31,7 @@ class Sketch:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, fit: DagFit, variables: Sequence[str], evidence: Sequence[Comparisons] = ()) -> "Sketch":
+    def of(cls, fit: DagFit, variables: Sequence[str], evidence: Sequence[Comparisons] = ()) -> Sketch:
         """The best graph, with its open edges directed where the `evidence` can.
 
         A reagent changes only its target's children given their parents (Theorem 4), and leaves all but its

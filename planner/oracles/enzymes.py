@@ -14,8 +14,6 @@ never follows the parent's more steeply than the edge's weight. Loops of such we
 so under any reagents the iteration is a contraction and the steady state is unique and stable.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

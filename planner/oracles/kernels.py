@@ -3,8 +3,6 @@
 `cells` arrays hold a row of states for each node and a column for each cell.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The true network of a simulated lab."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import combinations

@@ -1,7 +1,5 @@
 """What each well read, summarised as the model summarises it, so that predictions can be held against it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

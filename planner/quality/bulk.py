@@ -1,7 +1,5 @@
 """Evidence from the replicates of a bulk plate, on wells and on reagents."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations

@@ -138,7 +138,7 @@ def _copy_finding(first: Well, second: Well, variables: list[str]) -> Finding:
 def _too_rich_for_chance(readings: Floats, nats: float | None = None) -> bool:
     """Whether a second, independent run of these readings could not plausibly come out the same."""
     levels, counts = np.unique(readings[np.isfinite(readings)], return_counts=True)
-    information = -float(counts @ np.log(counts / max(counts.sum(), 1)))
+    information = -float(counts @ np.log(counts / max(int(counts.sum()), 1)))
     if np.count_nonzero(np.diff(readings)) < _FEWEST_LEVELS:
         information = 0.0  # Sorted readings agree whenever their counts do.
     return information > (nats or _BEYOND_CHANCE) or bool(np.sum(levels != levels.round(2)) >= 4)

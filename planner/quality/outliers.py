@@ -4,8 +4,6 @@ The most convincing fault is named and its wells are removed, until none is left
 which of several wells is at fault, as when two replicates disagree, all of them are set aside.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 

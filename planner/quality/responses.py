@@ -6,8 +6,6 @@ clears each of its reagents. And an additive fit over all conditions separates r
 run together. "Not significant" is not `unchanged`: that takes an interval inside the panel's floor.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import compress
 from typing import TYPE_CHECKING

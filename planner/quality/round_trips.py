@@ -4,8 +4,6 @@ The reagents on its members divide it into legs. A response has come round if ea
 member that has one. It came this way if, past that member, it fades in the wells where that member is cut.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace

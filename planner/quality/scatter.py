@@ -5,8 +5,6 @@ them all. Replicates are too few for a free covariance, so theirs is drawn towar
 pairs (Ledoit and Wolf, J. Portf. Manag. 30:110, 2004). Distances then follow F, as Hotelling's do, roughly.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

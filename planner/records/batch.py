@@ -1,7 +1,5 @@
 """A batch: the wells that are planned, and run, together."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass

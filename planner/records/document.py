@@ -4,8 +4,6 @@ YAML is read as a tree of text. Its own guesses at types would turn nitric oxide
 `007` into 7; here only the field that receives a value decides its type.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -98,7 +96,7 @@ def read_yaml(path: str | PathLike[str]) -> Document:
             f"{path}, line {lines}: this is not YAML ({error.problem}). Indent with spaces, close each "
             "bracket, and put quotes around names that hold punctuation."
         ) from None
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         raise InputError(f"{path}: this is not YAML text in UTF-8 or UTF-16. Save it as UTF-8.") from None
     if not isinstance(document.fields, dict):
         raise InputError(

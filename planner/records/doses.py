@@ -1,7 +1,5 @@
 """A dose as people write it: `U0126@1`, `U0126@1.0`, `U0126 1 uM` and `U0126 (1 µM)` are one reagent."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from math import inf, isclose

@@ -1,7 +1,5 @@
 """Independence facts, experiments, graphs and claims, by the names of their variables."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

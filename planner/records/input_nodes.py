@@ -1,7 +1,5 @@
 """Compounds as nodes, for pictures and graph files."""
 
-from __future__ import annotations
-
 from planner.records.network import Edge, Network
 
 

@@ -1,7 +1,5 @@
 """What the lab measured, well by well."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 

@@ -1,7 +1,5 @@
 """The learned graph, with a verdict on each edge."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """`design.one_of`: the lists of which every well but the controls holds exactly one member."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import product
 from typing import TYPE_CHECKING

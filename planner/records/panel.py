@@ -1,7 +1,5 @@
 """The panel: variables, reagents, assay limits, budget and prior knowledge."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Annotated, Any, Literal

@@ -1,7 +1,5 @@
 """What must hold between the parts of a panel."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """The sections of a panel, and the ways in which their values may be written."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any, Literal
 
 from pydantic import (

@@ -1,7 +1,5 @@
 """What a file said of a well beyond its readings, and what its reader left out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The combinations that a panel allows, ranked by how far a model expects each to move toward a goal."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain

@@ -1,7 +1,5 @@
 """Wells from different tables, brought onto one list of discrete states."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

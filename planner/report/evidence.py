@@ -46,7 +46,7 @@ class _Axis:
     length: float
 
     @classmethod
-    def over(cls, values: Floats, start: float, length: float) -> "_Axis":
+    def over(cls, values: Floats, start: float, length: float) -> _Axis:
         ticks = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(
             values.min(initial=0), values.max(initial=0.1)
         )

@@ -1,7 +1,5 @@
 """How long a search may go on: in seconds for a person who waits, in steps for a repeatable answer."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from math import inf
 from time import monotonic

@@ -1,7 +1,5 @@
 """Independence facts, and the space of graphs that they choose among, with variables as numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -8,8 +8,6 @@ the rest. By induction on the size of the set, a graph that fits the answers to 
 every fact, asked or not.
 """
 
-from __future__ import annotations
-
 from math import comb
 
 import numpy as np

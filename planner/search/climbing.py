@@ -5,8 +5,6 @@ and escapes local optima by kicking one variable's edges round and climbing with
 All limits are counts, so the result does not depend on the machine.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain

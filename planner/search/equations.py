@@ -5,8 +5,6 @@ through `(a'v)^2 / v'Gv`, where `a'v` is its share of the loops' determinant. Th
 `a' inv(G) a`, so choosing the inputs is stepwise regression, loops or not.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection
 from dataclasses import dataclass

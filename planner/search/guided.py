@@ -4,13 +4,10 @@ It grows a structure by many links at a time, then surveys its rivals, closest f
 one proves better.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from dataclasses import dataclass
 from itertools import count
-from typing import Generic
 
 import numpy as np
 
@@ -18,7 +15,7 @@ from planner.arrays import Bools, Floats
 from planner.progress import track
 from planner.search.kicks import tangled
 from planner.search.link_prior import LinkPrior
-from planner.search.proposals import Fitted, Proposal, View, unmoved
+from planner.search.proposals import Expandable, Proposal, View, unmoved
 from planner.search.quadratic import Change
 from planner.search.rewiring import Rewiring
 from planner.search.settings import SETTINGS
@@ -27,7 +24,7 @@ from planner.search.trials import Trials
 
 
 @dataclass(frozen=True, eq=False)
-class Found(Generic[Fitted]):
+class Found[Fitted: Expandable]:
     """`margins` say how far each rival lies below `best`, and `gains` what each toggle alone would bring.
 
     `weighed` are the links that were weighed jointly. It `finished` if it ran out of rivals before work.
@@ -40,7 +37,7 @@ class Found(Generic[Fitted]):
     finished: bool
 
 
-class GuidedSearch(Trials[Fitted]):
+class GuidedSearch[Fitted: Expandable](Trials[Fitted]):
     def __init__(self, start: Fitted, prior: LinkPrior) -> None:
         super().__init__(start, prior, SETTINGS.work(prior.links.nodes))
         self._large, self._misleading = self.links.nodes > SETTINGS.rewired_beyond, Counter[Dropping]()

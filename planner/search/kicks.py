@@ -1,7 +1,5 @@
 """The changes worth trying on a set of links, each to be followed by whatever repairs it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The prior over structures: sparse, with what the panel requires, forbids and suspects."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

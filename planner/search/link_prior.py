@@ -1,7 +1,5 @@
 """The prior over links: the edges of `Knowledge`, and where each compound may act directly."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,18 +1,12 @@
 """One number for everything that a structure may hold: an edge, a direct effect or a hidden cause."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from planner.arrays import Bools, Floats, Ints
 from planner.search.score import EVERY_BLOCK, Pair, Structure
-
-Array = TypeVar("Array", Floats, Bools)
-Numbers = TypeVar("Numbers", int, Ints)
 
 
 @dataclass(frozen=True)
@@ -40,16 +34,16 @@ class Links:
     def count(self) -> int:
         return self.shared + self.blocks * self.sources * self.nodes
 
-    def tables(self, values: Array) -> tuple[Array, Array]:
+    def tables[Array: (Floats, Bools)](self, values: Array) -> tuple[Array, Array]:
         """Views of one value for each shared link: [source, node] and [low, high]."""
         table = values[: self.shared].reshape(-1, self.nodes)
         return table[: self.sources], table[self.sources :]
 
-    def by_block(self, values: Array) -> Array:
+    def by_block[Array: (Floats, Bools)](self, values: Array) -> Array:
         """A view of the others: [block, source, node]."""
         return values[self.shared :].reshape(self.blocks, self.sources, self.nodes)
 
-    def cells(self, links: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+    def cells[Numbers: (int, Ints)](self, links: Numbers) -> tuple[Numbers, Numbers, Numbers]:
         """Each link's block, or `EVERY_BLOCK`; and the row and the column of its shared twin."""
         own, size = links >= self.shared, self.sources * self.nodes
         block = own * ((links - self.shared) // size + 1) + EVERY_BLOCK
@@ -60,7 +54,7 @@ class Links:
         start = 0 if block == EVERY_BLOCK else self.shared + block * self.sources * self.nodes
         return start + row * self.nodes + node
 
-    def ends(self, links: Numbers) -> tuple[Numbers, Numbers]:
+    def ends[Numbers: (int, Ints)](self, links: Numbers) -> tuple[Numbers, Numbers]:
         """The two nodes that each link touches; for a direct effect, its node twice."""
         _, rows, targets = self.cells(links)
         hidden, direct = rows >= self.sources, (self.nodes <= rows) & (rows < self.sources)

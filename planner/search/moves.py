@@ -1,7 +1,5 @@
 """The small changes that lead from a structure to its neighbours."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from itertools import combinations
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What the joint learner believes: the best fit, its rivals, and what they predict."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace

@@ -1,11 +1,9 @@
 """The changes that a fit's second-order expansion suggests."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -20,10 +18,8 @@ _NEARBY_EDGE, _NEARBY_HIDDEN = 6.0, 8.0
 """Links near held ones get this head start as candidates, since they could replace those."""
 _KEPT_SHARE = 0.6
 
-Result = TypeVar("Result", covariant=True)
 
-
-class Expansion(Protocol[Result]):
+class Expansion[Result](Protocol):
     @property
     def quadratic(self) -> Quadratic: ...
 
@@ -73,9 +69,6 @@ class Expandable(Protocol):
         """On a more exact and dearer model, if there is one."""
 
 
-Fitted = TypeVar("Fitted", bound=Expandable)
-
-
 class Proposal(NamedTuple):
     gain: float
     change: Change
@@ -87,10 +80,10 @@ def unmoved(evidence: Floats, prior: LinkPrior) -> Bools:
     Siblings pass for each other's cause, unless edges start where reagents show them.
     """
     responses = prior.links.tables(evidence)[0][prior.links.nodes :]
-    return np.asarray(prior.aims.any(axis=0))[:, None] & ~(prior.aims.T @ (responses >= 0))
+    return np.asarray(prior.aims.any(axis=0)[:, None] & ~(prior.aims.T @ (responses >= 0)))
 
 
-class View(Generic[Fitted]):
+class View[Fitted: Expandable]:
     """A fit's neighbourhood, with the prior on links. A `plain` one has no hidden causes or off-targets."""
 
     def __init__(self, fit: Fitted, prior: LinkPrior, plain: bool) -> None:

@@ -4,8 +4,6 @@ With all other parameters integrated out, choosing links is Bayesian variable se
 The matrix is swept on the links that are held, so adding and dropping one are the same Schur complement.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A search over whole equations, on their cheap score: it turns edges round and chooses parents afresh."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass

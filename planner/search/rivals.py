@@ -5,8 +5,6 @@ the best structure that links it so is kept: the number of near-equal structures
 the number of separate doubts, but this list grows linearly.
 """
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Responses to reagents that no path accounts for."""
 
-from __future__ import annotations
-
 from itertools import product
 
 import networkx as nx

@@ -4,8 +4,6 @@ Nodes are numbered, the variables first. Verdicts and plans are written against 
 discrete readouts share them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 

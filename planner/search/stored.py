@@ -1,7 +1,5 @@
 """A posterior as plain data, which a campaign keeps so that it searches only once."""
 
-from __future__ import annotations
-
 import zlib
 from base64 import b64decode, b64encode
 from dataclasses import dataclass

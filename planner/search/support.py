@@ -4,8 +4,6 @@ Doubts in different places are taken as independent, so each pair of nodes is ju
 something at it.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from dataclasses import dataclass

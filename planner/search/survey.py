@@ -1,14 +1,12 @@
 """The rivals of the best structure, fitted closest first, and the further rivals that those lead to."""
 
-from __future__ import annotations
-
 import heapq
 import math
 from collections import Counter, defaultdict
 from itertools import count
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
-from planner.search.proposals import Fitted, Proposal, View
+from planner.search.proposals import Expandable, Proposal, View
 from planner.search.quadratic import Change
 from planner.search.rivals import unconfirmed
 from planner.search.settings import SETTINGS
@@ -29,7 +27,7 @@ class _Lead(NamedTuple):
     doubt: float = 0.0
 
 
-class Survey(Generic[Fitted]):
+class Survey[Fitted: Expandable]:
     """`misleading` counts how often each dropping cost far more than its quadratic said."""
 
     def __init__(self, trials: Trials[Fitted], misleading: Counter[Dropping]) -> None:

@@ -3,18 +3,15 @@
 Work is counted, not timed, so the result does not depend on the machine.
 """
 
-from __future__ import annotations
-
 import math
-from typing import Generic
 
 from planner.search.link_prior import LinkPrior
-from planner.search.proposals import Fitted, View
+from planner.search.proposals import Expandable, View
 from planner.search.quadratic import Change
 from planner.search.settings import SETTINGS
 
 
-class Trials(Generic[Fitted]):
+class Trials[Fitted: Expandable]:
     def __init__(self, start: Fitted, prior: LinkPrior, limit: float) -> None:
         self.best, self.prior, self.links = start, prior, prior.links
         self.work, self.limit = start.work, limit

@@ -3,8 +3,6 @@
 Claims are made in order of confidence, for as long as the expected share of false ones stays within bounds.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

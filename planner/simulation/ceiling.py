@@ -4,8 +4,6 @@ It knows which reagents matter and which verdicts are wrong, but not the mechani
 the same learner, which is told nothing.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar
 

@@ -4,8 +4,6 @@ The panel's own campaign is run on simulated labs. Every budget meets the same l
 between budgets are better known than each figure alone.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike

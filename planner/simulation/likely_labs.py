@@ -1,7 +1,5 @@
 """The simulated labs that stand in for a real one in a forecast."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path

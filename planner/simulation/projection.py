@@ -3,8 +3,6 @@
 A path through unmeasured nodes is one edge between its measured ends.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import product

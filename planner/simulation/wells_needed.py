@@ -1,7 +1,5 @@
 """The wells that it takes to get a share of the edges right."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import inf, isfinite

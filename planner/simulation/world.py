@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -20,7 +20,7 @@ _GRAPH_STREAM, _SHELF_STREAM, _UNMEASURED_STREAM, _BLOCK_STREAM = 106, 107, 110,
 _ASSAY = {"cells_per_well": 25, "max_reagents_per_well": 4}
 _BUDGET = {"wells": 48, "batches": 4}
 
-NetworkSource: TypeAlias = str | Path | nx.DiGraph | SbmlModel | Callable[[np.random.Generator], nx.DiGraph]
+type NetworkSource = str | Path | nx.DiGraph | SbmlModel | Callable[[np.random.Generator], nx.DiGraph]
 
 
 @dataclass(frozen=True)

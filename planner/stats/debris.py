@@ -4,8 +4,6 @@ It is a group that stands apart from the cells and is far dimmer in every channe
 seem linked. The dim end of one population is no such group, and neither is a well that is dim throughout.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from planner.arrays import Bools, Floats, Ints

@@ -9,8 +9,6 @@ Q by a term of rank one, so every hypothesis costs a few operations. Features ar
 variables that vary together be counted as separate witnesses.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

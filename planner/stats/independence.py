@@ -6,8 +6,6 @@ Pillai's trace between the states' indicators, summed over the states of the con
 unit that is Pearson's chi-square. Each test uses the rows that have all of its variables.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Protocol
 

@@ -5,8 +5,6 @@ Ecol. Monogr. 54:187, 1984). Here a shift is a weighted sum of well means whose 
 group, so that the day and the donor drop out, and it is judged against the scatter of replicates.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

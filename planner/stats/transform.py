@@ -5,8 +5,6 @@ compensated intensities) only where that makes the scatter within conditions cle
 choice depends on the unit of measurement.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

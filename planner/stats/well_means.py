@@ -6,8 +6,6 @@ since those are few, each variable's estimate is drawn towards the others' by as
 Stat. Appl. Genet. Mol. Biol. 3:3, 2004). Without replicates it is borrowed from what did not move.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """From one Hydra job's configuration to its replicates, and from a replicate to live objects."""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Mapping

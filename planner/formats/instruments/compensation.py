@@ -4,8 +4,6 @@ Events are stored uncompensated: row i of the spillover matrix S says how dye i 
 the dyes are the events times the inverse of S.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache

@@ -1,7 +1,5 @@
 """Flow Cytometry Standard files, versions 2.0 to 3.2: one well's single cells, linear and compensated."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

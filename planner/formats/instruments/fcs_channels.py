@@ -1,7 +1,5 @@
 """An FCS file's channels, and which of them holds each variable."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ Cytometers bend the standard in a few known ways. Those that leave one possible 
 others are refused.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

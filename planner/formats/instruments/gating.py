@@ -5,8 +5,6 @@ linked. Events are left out only where there are enough of them to matter and th
 cells', so a file that was gated already stays whole.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple

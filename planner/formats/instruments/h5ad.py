@@ -4,8 +4,6 @@ The matrix may be far larger than memory, so it is read a block of cells at a ti
 it is stored by column, and only the panel's genes are kept.
 """
 
-from __future__ import annotations
-
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple

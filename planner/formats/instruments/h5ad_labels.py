@@ -1,7 +1,5 @@
 """The well and the reagents of each cell, from the `obs` table of an AnnData file."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -4,8 +4,6 @@ Each row is a well. `TR:` columns mark its treatments and its cell line, which i
 give times, for `ALL` or for each `DV:` reading.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """What was in each row of a MIDAS table: its reagents, its cell line, or no cells at all."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 

@@ -1,7 +1,5 @@
 """A panel drafted from the headings of a MIDAS table."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

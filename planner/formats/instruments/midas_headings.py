@@ -3,8 +3,6 @@
 R turns a heading's colons into points, and STASNet reads those and underscores too.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import Literal

@@ -1,7 +1,5 @@
 """When each reading of a MIDAS table was taken, and the one time that is learned from."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

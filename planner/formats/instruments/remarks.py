@@ -1,7 +1,5 @@
 """What an instrument's file says beside its table."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path

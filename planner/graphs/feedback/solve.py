@@ -100,7 +100,7 @@ def _parts(reduction: Reduction, forced: list[int], covering: Sequence[Sequence[
 
 def _search(
     part: list[int], reduction: Reduction, covering: Sequence[Sequence[int]], costs: Sequence[int]
-) -> tuple["Search", list[int]]:
+) -> tuple[Search, list[int]]:
     """A search on `part` with its nodes and options renumbered, and the options that it uses."""
     from planner.graphs.feedback.search import Search
     from planner.graphs.feedback.tangle import Tangle

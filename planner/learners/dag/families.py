@@ -43,7 +43,7 @@ class Families(NamedTuple):
     @classmethod
     def discrete(
         cls, table: Floats, reading: Ints, counted: Floats, charge: float, imagined_cells: float = 0.0
-    ) -> "Families":
+    ) -> Families:
         """`counted[v]` weighs the rows that explain v. Without `imagined_cells` the prior is uniform."""
         subset, weights = _distinct(counted)
         columns = (table.astype(np.int16) - np.int16(table.min(initial=0))).T.astype(np.uint16, order="C")
@@ -66,7 +66,7 @@ class Families(NamedTuple):
         return families._replace(totals=totals, columns=rows.T.copy())
 
     @classmethod
-    def gaussian(cls, table: Floats, reading: Ints, counted: Floats, charge: float) -> "Families":
+    def gaussian(cls, table: Floats, reading: Ints, counted: Floats, charge: float) -> Families:
         """`table` is centred, and `counted[v]` holds the degrees of freedom that each row lends to v."""
         subset, weights = _distinct(counted)
         norms = np.linalg.norm(table, axis=0)

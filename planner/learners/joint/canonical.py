@@ -4,8 +4,6 @@ The search breaks ties by position, so this is what makes its verdicts independe
 variables were ordered or named. Columns that carry no information of their own are left out.
 """
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

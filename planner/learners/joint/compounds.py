@@ -1,7 +1,5 @@
 """What a continuous fit says beyond edges: where compounds act, their dose curves, and how blocks differ."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The joint method for continuous readings: the guided search on the continuous model."""
 
-from __future__ import annotations
-
 import numpy as np
 from threadpoolctl import threadpool_limits
 

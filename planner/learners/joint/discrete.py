@@ -1,7 +1,5 @@
 """The joint method for discrete readings: hill climbing, in turns with estimating the nuisances."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

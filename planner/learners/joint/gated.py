@@ -1,7 +1,5 @@
 """The joint method for gated labels: the continuous model, seen through the gates."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any

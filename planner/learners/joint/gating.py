@@ -5,8 +5,6 @@ its label leaves over would pass for an edge. The two accounts are compared on t
 linked pairs and triples within each condition, which takes no network and little time.
 """
 
-from __future__ import annotations
-
 from itertools import combinations, islice
 
 import networkx as nx
@@ -38,7 +36,7 @@ def look_gated(measurements: Measurements) -> bool:
     values = [numeric_values(labels, np.arange(len(labels))) for labels in states]
     if not all(own is not None and (np.diff(own) > 0).all() for own in values):
         return False
-    return weights.sum() >= _FEWEST_CELLS * len(measurements) and _evidence(measurements) > _CLEAR_EVIDENCE
+    return float(weights.sum()) >= _FEWEST_CELLS * len(measurements) and _evidence(measurements) > _CLEAR_EVIDENCE
 
 
 class Tables:

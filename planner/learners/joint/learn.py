@@ -1,7 +1,5 @@
 """The default method: one model for all wells, a search for its structure, and verdicts from the rivals."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from planner.errors import InputError

@@ -1,7 +1,5 @@
 """What plain adding up of the compounds' effects expects: the fallback where the network fits poorly."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

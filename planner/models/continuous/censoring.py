@@ -1,7 +1,5 @@
 """Readings known only to lie in an interval: marked, empty, piled at a limit, or gated into labels."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass

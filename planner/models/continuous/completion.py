@@ -1,7 +1,5 @@
 """Draws of readings known only by their bounds, under a Gaussian that presumes no network: stochastic EM."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 

@@ -4,8 +4,6 @@ Every parameter moves a mean along one direction, and a covariance by `u v' + v 
 short list. Directions are whitened, so their lengths are in units of the noise.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -5,8 +5,6 @@ worth nothing where a rival can mimic them by a reagent's strength or the day's 
 needs others to be compared with (Atkinson and Fedorov, Biometrika 62:57, 1975).
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A fitted continuous model, as verdicts, plans and predictions use it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property

@@ -4,8 +4,6 @@ Each round straightens the equations at the most probable levels, takes the info
 few damped quasi-Newton steps. The work is bounded by the number of rounds.
 """
 
-from __future__ import annotations
-
 import math
 from contextlib import suppress
 from typing import NamedTuple

@@ -4,8 +4,6 @@ A change of covariance is measured on a few fixed probes. That errs by about a t
 changes cancel, which is where structures are equivalent.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Which compound reaches which node in each condition, and how strongly at its dose."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The moments of each equation's terms, if readings were levels but for offsets and common factors."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from planner.arrays import Floats

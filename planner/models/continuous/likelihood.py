@@ -5,8 +5,6 @@ and so travels down the network, a factor common to all channels, and a part in 
 one kind of summary, with the share of each stage that is left in it.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Observations, reagents and priors, put together as the layers of a likelihood."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal

@@ -1,7 +1,5 @@
 """Sentences on how continuous data were read."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 

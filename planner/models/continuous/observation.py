@@ -3,8 +3,6 @@
 Nothing here grows with the number of cells, once they have been summed.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple

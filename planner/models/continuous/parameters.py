@@ -1,7 +1,5 @@
 """The model's parameters as one vector: those that every structure has, then one for each of its links."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 

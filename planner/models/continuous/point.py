@@ -1,7 +1,5 @@
 """The log posterior at one value of the parameters, with its gradient and curvature."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """What the model believes before it sees data. Sizes are in model units, about one total spread."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

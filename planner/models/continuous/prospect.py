@@ -1,7 +1,5 @@
 """Wells that have not been run: what they would read, and what they would tell."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import compress
 

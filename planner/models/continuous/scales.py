@@ -1,7 +1,5 @@
 """The scale on which each channel's readings enter the model."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

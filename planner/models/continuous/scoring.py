@@ -1,7 +1,5 @@
 """A structure fitted to continuous readings, as the guided search sees it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace

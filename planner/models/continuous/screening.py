@@ -4,8 +4,6 @@ Only the receiving node's other inputs are allowed for, which is quick at any si
 are worth weighing jointly, and gives the others their intervals.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -7,8 +7,6 @@
 `hearing`, `shift` and the size of the noise.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

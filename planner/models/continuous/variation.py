@@ -3,8 +3,6 @@
 Spreads follow MacKay's update: the sum of squares of some parameters, over how many the data determine.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from planner.models.continuous.inference import Optimum

@@ -5,8 +5,6 @@ thousands of loops and discards most, so this version starts from the curvature 
 stops as soon as a fit cannot catch up with a better one.
 """
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Discrete readings as distinct rows with weights, in an order that depends on the readings alone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -5,8 +5,6 @@ Searching on those weights is structural expectation-maximisation (Friedman, UAI
 on them gains at least as much on the cells as they were seen.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -5,8 +5,6 @@ give its distribution under each scheme of `equilibrium`, and Laplace's approxim
 A loop that is too large for that, or follows none of the schemes, is `unrolled`.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

@@ -5,8 +5,6 @@ Sampling noise alone gives a positive distance, so it is shrunk by the share of 
 explains, and its error follows from that statistic's noncentral distribution.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

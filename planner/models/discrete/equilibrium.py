@@ -11,8 +11,6 @@ Let T_j redraw member j from its table, and q_j be the distribution just after i
   the solution of maximum entropy, and ends at some distribution even where there is none.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass

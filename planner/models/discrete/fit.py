@@ -1,7 +1,5 @@
 """A fitted structure as the verdicts and the planner see it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -168,7 +166,7 @@ class DiscreteFit(Fitted):
         size, error, sign = np.zeros((3, len(parents), len(parents)))
         error[:] = np.inf
         noise = model.cells.weights.sum() / max(readings.cells_measured, 1)
-        values = list(map(numeric_values, readings.labels, readings.positions))
+        values = list(map(numeric_values, readings.labels, readings.positions, strict=True))
         for a, b in np.argwhere(bearing.any(axis=0)).tolist():
             counts = self._counts_by_source(a, b, mask_of(np.flatnonzero(bearing[:, a, b]).tolist()))
             size[a, b], error[a, b] = total_variation(counts, noise)

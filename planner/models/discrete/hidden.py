@@ -5,8 +5,6 @@ a cheaper stand-in for an edge. Its evidence is the gain in likelihood less an O
 that the data can identify: the covariance that it adds is a matrix of low rank.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

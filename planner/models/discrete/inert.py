@@ -6,8 +6,6 @@ just like a working one whose target has no children. So the structure is also s
 inhibitors that show little sign of life, and each is left out if trusting it would rule out a good structure.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from planner.models.discrete.model import Fitted, Model

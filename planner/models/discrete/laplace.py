@@ -5,8 +5,6 @@ member's table as any other if the member was redrawn after its parents. If a pa
 the cell says as much about the table's average over that parent, but little about the contrasts.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from itertools import accumulate
 from typing import NamedTuple

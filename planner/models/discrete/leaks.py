@@ -5,8 +5,6 @@ edges among the children and back into the target, and then no misfit is left to
 also looked for, and first fitted, in the structure without such edges.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import replace
 

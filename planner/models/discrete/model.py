@@ -1,7 +1,5 @@
 """Structures scored on fixed cells and nuisances. Evidence is a sum over strongly connected components."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -117,7 +115,7 @@ class Fitted:
     def of(cls, model: Model, structure: Structure, near: Fitted | None = None, exact: bool = False) -> Self:
         """Unless `exact`, the evidence is only approximate if it lies far below that of `near`."""
         parents, reach = structure.parents, ancestors(structure.parents)
-        counted = sum(map(model.counted, range(len(parents)), parents))
+        counted = sum(map(model.counted, range(len(parents)), parents, strict=True))
         keys = [(members, tuple(parents[j] for j in members)) for members in loops_among(reach)]
         known, shortfall = model.components.fitted, -math.inf
         if near is not None and not exact:
@@ -126,7 +124,7 @@ class Fitted:
         for key in sorted(
             keys, key=lambda key: (key not in known or known[key].ceiling > -math.inf, len(key[0]))
         ):
-            plain = sum(map(model.counted, *key))
+            plain = sum(map(model.counted, *key, strict=True))
             floor = shortfall + plain if len(loops) == len(keys) - 1 else -math.inf
             loops.append(model.components.fit(*key, floor, near._most_like(key[0]) if near else None))
             shortfall -= loops[-1].evidence - plain
@@ -231,7 +229,7 @@ class Fitted:
     @cached_property
     def _counted_gains(self) -> Floats:
         parents = self.structure.parents
-        return np.array(list(map(self.model.toggles, range(len(parents)), parents))).T
+        return np.array(list(map(self.model.toggles, range(len(parents)), parents, strict=True))).T
 
     @cached_property
     def _excesses(self) -> list[float]:
@@ -248,7 +246,7 @@ class Fitted:
 
     def _excess(self, component: Component) -> float:
         return component.evidence - sum(
-            map(self.model.counted, component.parents, component.parents.values())
+            map(self.model.counted, component.parents, component.parents.values(), strict=True)
         )
 
     def _hoped_excess(self, members: Members, parents: tuple[Parents, ...]) -> float:

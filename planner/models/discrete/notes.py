@@ -1,7 +1,5 @@
 """Sentences on how discrete readings were understood."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from planner.models.discrete.completion import MOST_COMPLETIONS, completion_counts, has_gaps

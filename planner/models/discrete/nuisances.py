@@ -1,7 +1,5 @@
 """What is held fixed while structures are compared: how reagents act, batch effects and the tables' prior."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple

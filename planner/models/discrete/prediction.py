@@ -1,7 +1,5 @@
 """The probability of cells under fitted components, and new cells drawn from them, in any regime."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 

@@ -5,8 +5,6 @@ intraclass correlation rho, a well of n cells counts as n / (1 + (n - 1) rho) in
 Scott, Biometrics 48, 1992). States are renumbered by frequency, so that nothing depends on their labels.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 

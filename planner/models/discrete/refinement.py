@@ -1,7 +1,5 @@
 """Re-estimating the nuisances at a structure: contexts, leaks, pinned states and the tables' prior."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import replace

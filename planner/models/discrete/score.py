@@ -6,8 +6,6 @@ runs on a few thousand cells with every reagent acting as stated, but for inhibi
 (`inert`); `refined` then brings in all cells and what that structure shows about the reagents.
 """
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Sequence
 

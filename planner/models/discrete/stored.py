@@ -1,7 +1,5 @@
 """What a search learned besides the structure, as plain data: the nuisances and the completed cells."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

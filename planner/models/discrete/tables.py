@@ -7,8 +7,6 @@ likelihood has a closed form (Cooper and Herskovits, Machine Learning 9, 1992).
 Sets of regimes and of variables are bit masks, since they serve as keys of caches.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

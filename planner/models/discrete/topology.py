@@ -1,7 +1,5 @@
 """Which loops are live in which regimes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 

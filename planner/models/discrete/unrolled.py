@@ -5,8 +5,6 @@ the loop is broken. Any other gets a table of its own, on whichever earlier memb
 for. Dependence that only a live loop shows is thus absorbed here and never becomes an edge.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass

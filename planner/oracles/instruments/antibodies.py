@@ -1,7 +1,5 @@
 """What every instrument shares: an antibody for each variable."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -45,7 +45,7 @@ def test_acyclic_evidence_is_the_product_of_successive_predictions_under_every_e
             rows[2].append(("set" if "k" in given else (seen, x), y))
             rows[3].append((("m" in given, y), z))
     fit = score.fit(structure_of(4, [(0, 1), (0, 2), (1, 2), (2, 3)]))
-    assert fit.evidence == pytest.approx(sum(map(one_at_a_time, rows, SIZES)))
+    assert fit.evidence == pytest.approx(sum(map(one_at_a_time, rows, SIZES, strict=True)))
 
 
 def tangle_equations(order):
