@@ -17,6 +17,7 @@ from planner.records.network import Difference, DoseCurve, Draws, Edge, Input, L
 from planner.records.panel import Panel
 from planner.records.provenance import omission_notes
 from planner.records.states import gather
+from planner.records.times import STEADY
 from planner.records.wording import listing
 
 if TYPE_CHECKING:
@@ -117,13 +118,20 @@ class Reading:
         """How many directed edges are present, unknown and absent."""
         return self._tally(lambda: self._verdicts.edges)
 
-    def predict(self, condition: str | Iterable[str], block: str | None = None) -> pd.DataFrame:
-        return self(self.usable, self.panel).predict(condition, block)
+    def predict(
+        self, condition: str | Iterable[str], block: str | None = None, time: float = STEADY
+    ) -> pd.DataFrame:
+        return self._learned_model().predict(condition, block, time)
 
-    def draw(self, conditions: Sequence[Condition], block: str | None = None) -> Draws:
+    def draw(
+        self, conditions: Sequence[Condition], block: str | None = None, times: Sequence[float] | None = None
+    ) -> Draws:
+        return self._learned_model().draw(conditions, block, times)
+
+    def _learned_model(self) -> Model:
         model = self(self.usable, self.panel).model
         assert model
-        return model.draw(conditions, block)
+        return model
 
     def _tally(self, edges: Callable[[], Iterable[Edge]]) -> tuple[int, int, int]:
         def work() -> tuple[int, int, int]:

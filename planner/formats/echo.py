@@ -69,7 +69,9 @@ def _dispensed(batch: Batch, panel: Panel, sources: SourcePlates) -> Dispensing:
         return Dispensing((), clashes)
     assay = panel.assay or Assay()
     used = sorted(frozenset[str]().union(*(well.condition for well in batch.wells)))
-    stimuli = {name: supply for name, supply in assay.stimulus.items() if supply.dose and supply.stock}
+    stimuli: dict[str, Supply] = {
+        name: supply for name, supply in assay.stimulus.items() if supply.dose and supply.stock
+    }
     supplies: dict[str, Supply] = {name: panel.reagents[name] for name in used} | stimuli
     exact = {
         name: 1000 * assay.well_volume * supply.dose / supply.stock

@@ -28,7 +28,7 @@ def thin_wells(measurements: Measurements, panel: Panel) -> Iterator[Finding]:
     counts = {well.sample: _cells(well) for well in measurements.wells}
     if empty := tuple(sample for sample, count in counts.items() if count == 0):
         yield Finding("empty-well", f"There are no readings for {listing(empty)}.", empty, set_aside=True)
-    peers: dict[tuple[str, str], list[str]] = {}
+    peers: dict[tuple[str, str, float], list[str]] = {}
     for well in measurements.wells:
         if counts[well.sample]:
             peers.setdefault(well.group, []).append(well.sample)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from planner.records.condition import CONTROL, Condition, condition_name
+from planner.records.times import STEADY
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,11 +23,15 @@ def holds_planned_id(text: str) -> bool:
 
 @dataclass(frozen=True)
 class Request:
-    """A condition that a strategy wants run, in how many wells, and why."""
+    """A condition that a strategy wants run, in how many wells, and why.
+
+    Without a `time`, its wells are spread evenly over the panel's times.
+    """
 
     condition: Condition
     wells: int
     purpose: str
+    time: float | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class PlannedWell:
     condition: Condition
     purpose: str
     block: str = ""
+    time: float = STEADY
 
 
 @dataclass(frozen=True)
@@ -65,5 +71,8 @@ class Batch:
             [(w.sample, w.plate, w.position, condition_name(w.condition), w.purpose) for w in self.wells],
             columns=["sample", "plate", "position", "reagents", "purpose"],
         )
-        blocks = [well.block for well in self.wells]
-        return frame.assign(block=blocks) if any(blocks) else frame
+        if any(blocks := [well.block for well in self.wells]):
+            frame["block"] = blocks
+        if any(well.time != STEADY for well in self.wells):
+            frame["time"] = [well.time for well in self.wells]
+        return frame

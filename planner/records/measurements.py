@@ -8,6 +8,7 @@ import numpy as np
 from planner.arrays import Bools, Floats, Ints
 from planner.records.condition import Condition, condition_order
 from planner.records.provenance import Provenance
+from planner.records.times import STEADY
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +33,12 @@ class Well:
     plate: str = ""
     bounds: Floats | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    time: float = STEADY
 
     @property
-    def group(self) -> tuple[str, str]:
-        """Wells are comparable within a group: the same day and the same donor or cell line."""
-        return self.batch, self.block
+    def group(self) -> tuple[str, str, float]:
+        """Wells are comparable within a group: the same day, donor or cell line, and time of reading."""
+        return self.batch, self.block, self.time
 
     @property
     def censored(self) -> Bools:
@@ -74,6 +76,10 @@ class Measurements:
     @property
     def conditions(self) -> list[Condition]:
         return sorted({well.condition for well in self.wells}, key=condition_order)
+
+    @property
+    def times(self) -> list[float]:
+        return sorted({well.time for well in self.wells})
 
     def with_wells(self, wells: Iterable[Well]) -> Measurements:
         return replace(self, wells=tuple(wells))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 from planner.errors import InputError, PlannerError
 from planner.records.condition import Condition
 from planner.records.names import respell
+from planner.records.times import STEADY
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -131,9 +132,14 @@ class Model(Protocol):
     @property
     def measurements(self) -> Measurements: ...
 
-    def predict(self, condition: str | Iterable[str], block: str | None = None) -> pd.DataFrame: ...
+    def predict(
+        self, condition: str | Iterable[str], block: str | None = None, time: float = STEADY
+    ) -> pd.DataFrame: ...
 
-    def draw(self, conditions: Sequence[Condition], block: str | None = None) -> Draws: ...
+    def draw(
+        self, conditions: Sequence[Condition], block: str | None = None, times: Sequence[float] | None = None
+    ) -> Draws:
+        """`times` has one for each condition. Without them, the wells have settled."""
 
 
 @dataclass(frozen=True)

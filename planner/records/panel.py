@@ -35,6 +35,7 @@ from planner.records.panel_sections import (
     as_list,
     reagent_names,
 )
+from planner.records.times import STEADY
 from planner.records.wording import listing
 
 MOST_VARIABLES = 500
@@ -109,6 +110,11 @@ class Panel(Section):
     def nodes(self) -> tuple[str, ...]:
         """The variables, then the unmeasured nodes."""
         return self.variables + self.unmeasured
+
+    @property
+    def times(self) -> tuple[float, ...]:
+        """Those at which a well may be read, ascending."""
+        return tuple(sorted(self.assay.times)) if self.assay and self.assay.times else (STEADY,)
 
     @property
     def suspected_edges(self) -> tuple[Arc, ...]:

@@ -16,6 +16,7 @@ from planner.errors import suggest
 from planner.records.condition import Condition, condition_name
 from planner.records.document import Fault
 from planner.records.names import fold
+from planner.records.times import MOST_TIMES
 
 MOST_WELLS = 100_000
 
@@ -105,7 +106,8 @@ class Reagent(Supply):
     """Something added to a well. A `mechanism` reagent without targets has them learned.
 
     Reagents of one `compound` are its doses, and never share a well. `cost` is for each well, and `price` is
-    paid once for a compound, when it is first used.
+    paid once for a compound, when it is first used. In a time course a `ligand` is added at time 0, and any
+    other reagent long before. Unless the panel says, the `mechanism` reagents are the ligands.
     """
 
     targets: Names = Field(default=(), alias="target")
@@ -114,6 +116,11 @@ class Reagent(Supply):
     cost: float = Field(default=1.0, ge=0)
     price: float = Field(default=0.0, ge=0)
     compound: Name | None = None
+    ligand: bool | None = None
+
+    @property
+    def is_ligand(self) -> bool:
+        return self.effect == "mechanism" if self.ligand is None else self.ligand
 
     @model_validator(mode="after")
     def _aims(self) -> Reagent:
@@ -126,13 +133,19 @@ class Reagent(Supply):
         return self
 
 
+class Stimulus(Supply):
+    """What every well gets. In a time course it comes at time 0, and without `targets` those are learned."""
+
+    targets: Names = Field(default=(), alias="target")
+
+
 class Solvent(Section):
     name: Name = "DMSO"
     source_well: Position | None = None
 
 
 class Assay(Section):
-    """A `stimulus` is in every well; `blocks` are donors or cell lines.
+    """A `stimulus` is in every well; `blocks` are donors or cell lines; `times` are when wells may be read.
 
     `well_volume` is in microlitres, and the dispenser's `drop_volume` in nanolitres.
     """
@@ -145,8 +158,9 @@ class Assay(Section):
     layout: Annotated[Literal["randomised", "by_hand"], KEYWORD] = "randomised"
     well_volume: float | None = Field(default=None, gt=0)
     drop_volume: float = Field(default=2.5, gt=0, le=1000)
-    stimulus: Annotated[dict[Name, Supply], BeforeValidator(_supplies)] = {}
+    stimulus: Annotated[dict[Name, Stimulus], BeforeValidator(_supplies)] = {}
     blocks: Names = ()
+    times: tuple[Annotated[float, Field(ge=0)], ...] = Field(default=(), max_length=MOST_TIMES)
     solvent: Annotated[Solvent, BeforeValidator(lambda v: {"name": v} if isinstance(v, str) else v)] = (
         Solvent()
     )

@@ -17,6 +17,7 @@ from planner.records.condition import Condition
 from planner.records.measurements import Measurements
 from planner.records.network import Draws
 from planner.records.panel import Panel
+from planner.records.times import STEADY
 from planner.search.knowledge import Knowledge
 from planner.search.moves import Move
 from planner.search.rivals import Rival
@@ -150,20 +151,26 @@ class Posterior:
         fits = [(self.best.nearby(rival.structure), share) for rival, share in track(weighty, "Predicting")]
         return [(self.best, own), *fits]
 
-    def draw(self, conditions: Sequence[Condition], block: str | None = None) -> Draws:
+    def draw(
+        self, conditions: Sequence[Condition], block: str | None = None, times: Sequence[float] | None = None
+    ) -> Draws:
         """From the best fit and its rivals; without a `block`, from each in turn. In the panel's order."""
         blocks = [block] if block is not None else sorted({well.block for well in self.measurements.wells})
-        parts = []
+        parts, times = [], [STEADY] * len(conditions) if times is None else times
         # Sums would depend on the number of cores, and plans share these fits.
         with threadpool_limits(1):
             for name in blocks:
                 each = (
                     fit.draw(
-                        conditions, name, 2 * math.ceil(share / len(blocks) / 2), np.random.default_rng(k)
+                        conditions,
+                        times,
+                        name,
+                        2 * math.ceil(share / len(blocks) / 2),
+                        np.random.default_rng(k),
                     )
                     for k, (fit, share) in enumerate(self._predictors)
                 )
-                parts.append(self.best.hedged(_joined(each), conditions, name))
+                parts.append(self.best.hedged(_joined(each), conditions, times, name))
         order = np.argsort([self.panel.variables.index(name) for name, _ in self._readouts], kind="stable")
         return Draws(*(own[..., order] for own in _joined(parts)))
 
@@ -172,10 +179,12 @@ class Posterior:
         states = self.measurements.states or [(None,)] * len(self.variables)
         return [(name, state) for name, own in zip(self.variables, states, strict=True) for state in own]
 
-    def predict(self, condition: str | Iterable[str], block: str | None = None) -> pd.DataFrame:
+    def predict(
+        self, condition: str | Iterable[str], block: str | None = None, time: float = STEADY
+    ) -> pd.DataFrame:
         """For a new well: each variable's typical reading, or the share of cells in each of its states."""
         reagents = self.panel.condition(condition, any_dose=self.diagnosis is not None)
-        readings = self.draw([reagents], block).readings[:, 0]
+        readings = self.draw([reagents], block, [time]).readings[:, 0]
         low, expected, high = np.quantile(readings, [0.05, 0.5, 0.95], axis=0)
         if self.measurements.states is not None:
             expected = readings.mean(axis=0)  # The median share of a well with one cell is 0 or 1.

@@ -149,11 +149,18 @@ class Fit(Protocol):
         """What further wells would tell."""
 
     def draw(
-        self, conditions: Sequence[Condition], block: str | None, draws: int, rng: np.random.Generator
+        self,
+        conditions: Sequence[Condition],
+        times: Sequence[float],
+        block: str | None,
+        draws: int,
+        rng: np.random.Generator,
     ) -> Draws:
         """Continuous: each variable's mean. Discrete: the share of each state of each variable in turn."""
 
-    def hedged(self, draws: Draws, conditions: Sequence[Condition], block: str) -> Draws:
+    def hedged(
+        self, draws: Draws, conditions: Sequence[Condition], times: Sequence[float], block: str
+    ) -> Draws:
         """`draws` from this fit and its rivals, drawn towards adding up if the fit cannot be trusted."""
 
 

@@ -108,13 +108,20 @@ class GatedFit:
     def discrimination(self, doubts: Doubts) -> Discrimination:
         return self.fit.discrimination(doubts._replace(squares=doubts.squares / _SHARE_PER_SLOPE**2))
 
-    def hedged(self, draws: Draws, conditions: Sequence[Condition], block: str) -> Draws:
+    def hedged(
+        self, draws: Draws, conditions: Sequence[Condition], times: Sequence[float], block: str
+    ) -> Draws:
         return draws
 
     def draw(
-        self, conditions: Sequence[Condition], block: str | None, draws: int, rng: np.random.Generator
+        self,
+        conditions: Sequence[Condition],
+        times: Sequence[float],
+        block: str | None,
+        draws: int,
+        rng: np.random.Generator,
     ) -> Draws:
-        point, means = self.fit.point, self.fit.draw(conditions, block, draws, rng).readings
+        point, means = self.fit.point, self.fit.draw(conditions, times, block, draws, rng).readings
         spreads = Prospect(point, conditions, block).row_spreads() * point.model.data.units
         # One cut shows no spread, so there every condition was read with a spread of 1.
         spreads[:, [len(cuts) == 3 for cuts in self.cuts]] = 1

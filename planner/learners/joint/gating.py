@@ -36,7 +36,10 @@ def look_gated(measurements: Measurements) -> bool:
     values = [numeric_values(labels, np.arange(len(labels))) for labels in states]
     if not all(own is not None and (np.diff(own) > 0).all() for own in values):
         return False
-    return float(weights.sum()) >= _FEWEST_CELLS * len(measurements) and _evidence(measurements) > _CLEAR_EVIDENCE
+    return (
+        float(weights.sum()) >= _FEWEST_CELLS * len(measurements)
+        and _evidence(measurements) > _CLEAR_EVIDENCE
+    )
 
 
 class Tables:

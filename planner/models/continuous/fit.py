@@ -133,12 +133,19 @@ class ContinuousFit:
         return JointDiscrimination(self._expansion, doubts._replace(squares=doubts.squares / units**2))
 
     def draw(
-        self, conditions: Sequence[Condition], block: str | None, draws: int, rng: np.random.Generator
+        self,
+        conditions: Sequence[Condition],
+        times: Sequence[float],
+        block: str | None,
+        draws: int,
+        rng: np.random.Generator,
     ) -> Draws:
         root = self.scored.optimum.curvature.root
         return self._on_scales(*Prospect(self.point, conditions, block).draw(root, draws, rng))
 
-    def hedged(self, draws: Draws, conditions: Sequence[Condition], block: str) -> Draws:
+    def hedged(
+        self, draws: Draws, conditions: Sequence[Condition], times: Sequence[float], block: str
+    ) -> Draws:
         if self.point.model.has_spare_combinations and self.diagnosis().fits:
             return draws
         data, shape = self.point.model.data, draws.levels.shape

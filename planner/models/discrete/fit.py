@@ -96,11 +96,18 @@ class DiscreteFit(Fitted):
         gains: Floats = self._bearing(model.predictor(cells).cuts) * per_cell * model.readings.worth_of_well
         return gains
 
-    def hedged(self, draws: Draws, conditions: Sequence[Condition], block: str) -> Draws:
+    def hedged(
+        self, draws: Draws, conditions: Sequence[Condition], times: Sequence[float], block: str
+    ) -> Draws:
         return draws
 
     def draw(
-        self, conditions: Sequence[Condition], block: str | None, draws: int, rng: np.random.Generator
+        self,
+        conditions: Sequence[Condition],
+        times: Sequence[float],
+        block: str | None,
+        draws: int,
+        rng: np.random.Generator,
     ) -> Draws:
         shares = np.stack([self.draw_readings(condition, draws, rng) for condition in conditions], axis=1)
         return Draws(shares, shares)

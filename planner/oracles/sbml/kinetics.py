@@ -126,7 +126,7 @@ class Kinetics:
         for time in (0.0, *np.geomspace(TIMES[1], TIMES[-1], _SCHEDULE_POINTS)):
             model.setTime(time)
             values.append(model[selection])
-        return np.nan_to_num(np.array(values, dtype=float))
+        return np.asarray(np.nan_to_num(values))
 
     def check_settled(self, course: Course) -> Course:
         if not course.settled:
