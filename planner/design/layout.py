@@ -3,16 +3,17 @@
 Plates, donors and positions all leave their mark on readings. Each condition's wells are therefore dealt
 evenly over plates and blocks, controls first, and placed at random with replicates in different rows and
 columns, so that none of these can pass for the effect of a reagent (Fisher, The Design of Experiments, 1935).
+Wells that are stopped at the same time lie together, and are placed at random among themselves.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import count, cycle
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import count
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from planner.records.batch import Batch, PlannedWell, Request
+from planner.design.dealing import Dealt, deal
+from planner.records.batch import Batch, PlannedWell
 from planner.records.condition import CONTROL, Condition
 from planner.records.panel_sections import Assay
 from planner.records.plate import SHAPES, position_at
@@ -22,11 +23,7 @@ if TYPE_CHECKING:
 
 # Keeps the layout's draws apart from those that chose the batch.
 _LAYOUT_STREAM = 96
-
-
-class _Dealt(NamedTuple):
-    request: Request
-    block: str
+_Place = tuple[int, int]
 
 
 def usable_wells(assay: Assay) -> int:
@@ -47,18 +44,12 @@ def lay_out(proposal: Proposal, situation: Situation, taken: Iterable[str] = ())
     used = {name.casefold() for name in (*taken, *(well.sample for well in situation.measurements.wells))}
     samples, plates = _free_names(f"b{number}_", 3, used), _free_names(f"b{number}_p", 1, used)
     wells = []
-    for plate, contents in zip(plates, _deal(requests, assay, situation), strict=False):
-        rows, columns = _usable(assay)
-        places = [(row, column) for column in columns for row in rows]
-        if assay.layout == "by_hand":
-            placed = dict(zip(places, _in_runs(contents, assay), strict=False))
-        else:
-            whole_columns = -(-len(contents) // len(rows)) * len(rows)
-            placed = _scattered(contents, places[:whole_columns], rng)
-        for place in filter(placed.__contains__, places):
-            request, block = placed[place]
+    needed = -(-sum(request.wells for request in requests) // usable_wells(assay))
+    dealt = deal(requests, needed, situation.panel, situation.measurements.wells)
+    for plate, contents in zip(plates, dealt, strict=False):
+        for place, (request, block, time) in _placed(contents, assay, rng).items():
             where = plate, position_at(*place)
-            wells.append(PlannedWell(next(samples), *where, request.condition, request.purpose, block))
+            wells.append(PlannedWell(next(samples), *where, request.condition, request.purpose, block, time))
     return Batch(number, tuple(wells), proposal.notes)
 
 
@@ -73,30 +64,26 @@ def _free_names(prefix: str, digits: int, used: set[str]) -> Iterator[str]:
     return (name for k in count(1) if (name := f"{prefix}{k:0{digits}}") not in used)
 
 
-def _deal(requests: list[Request], assay: Assay, situation: Situation) -> list[list[_Dealt]]:
-    """Plates take turns. A well goes to the block where its condition is rarest: now, then so far."""
-    wells = [request for request in requests for _ in range(request.wells)]
-    plates: list[list[_Dealt]] = [[] for _ in range(-(-len(wells) // usable_wells(assay)))]
-    earlier = Counter((well.condition, well.block) for well in situation.measurements.wells)
-    in_batch: Counter[tuple[Condition, str]] = Counter()
-    on_plate: Counter[tuple[Condition, str, int]] = Counter()
-    in_block: Counter[str] = Counter()
-    for request, plate in zip(wells, cycle(range(len(plates)))):
-        held = request.condition
-        *_, block = min(
-            (in_batch[held, name], on_plate[held, name, plate], earlier[held, name], in_block[name], name)
-            for name in assay.blocks or ("",)
-        )
-        in_batch[held, block] += 1
-        on_plate[held, block, plate] += 1
-        in_block[block] += 1
-        plates[plate].append(_Dealt(request, block))
-    return plates
+def _placed(contents: list[Dealt], assay: Assay, rng: np.random.Generator) -> dict[_Place, Dealt]:
+    """Time after time down the columns. Each time starts a new column while the plate has room for that."""
+    rows, columns = _usable(assay)
+    places = [(row, column) for column in columns for row in rows]
+    placed: dict[_Place, Dealt] = {}
+    start, spare = 0, len(places) - len(contents)
+    for time in sorted({well.time for well in contents}):
+        together = [well for well in contents if well.time == time]
+        end = start + len(together)
+        if (rest_of_column := -end % len(rows)) <= spare:
+            end, spare = end + rest_of_column, spare - rest_of_column
+        if assay.layout == "by_hand":
+            placed.update(zip(places[start:end], _in_runs(together, assay), strict=False))
+        else:
+            placed |= _scattered(together, places[start:end], rng)
+        start = end
+    return {place: placed[place] for place in places if place in placed}
 
 
-def _scattered(
-    contents: list[_Dealt], places: list[tuple[int, int]], rng: np.random.Generator
-) -> dict[tuple[int, int], _Dealt]:
+def _scattered(contents: list[Dealt], places: list[_Place], rng: np.random.Generator) -> dict[_Place, Dealt]:
     rows, columns = np.array(places).T
     crowding: dict[Condition, np.ndarray] = {}
     chance = rng.random(len(places))
@@ -110,10 +97,10 @@ def _scattered(
     return placed
 
 
-def _in_runs(contents: list[_Dealt], assay: Assay) -> Iterator[_Dealt]:
+def _in_runs(contents: list[Dealt], assay: Assay) -> Iterator[Dealt]:
     """Block by block, replicates next to each other, with the controls spaced between the conditions."""
     for block in assay.blocks or ("",):
-        runs: dict[Condition, list[_Dealt]] = {}
+        runs: dict[Condition, list[Dealt]] = {}
         for well in contents:
             if well.block == block:
                 runs.setdefault(well.request.condition, []).append(well)

@@ -15,6 +15,8 @@ from planner.records.network import Network
 from planner.records.one_of import completions, usable_reagents
 from planner.records.panel import Panel
 from planner.records.panel_sections import Assay
+from planner.records.times import time_name
+from planner.records.wording import listing
 
 BASELINE = "The baseline that this batch's other wells are compared with."
 _AMPLE_CONTROLS = 4
@@ -190,6 +192,12 @@ def check_proposal(situation: Situation, proposal: Proposal) -> None:
         if not panel.allows(panel.condition(request.condition)):
             raise PlannerError(
                 f"The strategy asked for {condition_name(request.condition)}, which the panel bars."
+            )
+        if request.time is not None and request.time not in panel.times:
+            raise PlannerError(
+                f"The strategy asked for {condition_name(request.condition)} at time "
+                f"{time_name(request.time)}, but wells may be read only at "
+                f"{listing([time_name(time) for time in panel.times])}. Add that time to `assay.times`."
             )
     wells = sum(request.wells for request in proposal.requests)
     if not 0 < wells <= left.batch_wells:
