@@ -26,6 +26,7 @@ from planner.records.panel import Panel
 from planner.records.panel_sections import MOST_WELLS
 from planner.records.provenance import Omission, Provenance, omission_notes
 from planner.records.states import Coded, States
+from planner.records.times import STEADY, named_time
 
 File = str | PathLike[str]
 type Data = pd.DataFrame | File | Iterable[File]
@@ -54,10 +55,14 @@ class Result:
         """Whether it holds a reading, or a mark such as `<LOD`."""
         return self.bounds is not None or not np.isnan(self.values).all()
 
+    @property
+    def time(self) -> float:
+        return named_time(self.labels["time"]) if "time" in self.labels else STEADY
+
     def as_well(self, sample: str, condition: Condition, batch: str, block: str) -> Coded:
         plate = self.labels.get("plate", "")
         well = Well(sample, condition, self.values, batch, block, self.weights, plate, self.bounds)
-        return replace(well, provenance=self.provenance), self.states
+        return replace(well, provenance=self.provenance, time=self.time), self.states
 
     def as_labelled(self, panel: Panel) -> Coded:
         """The well that the labels alone describe, with no plan to look it up in."""

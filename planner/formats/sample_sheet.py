@@ -128,7 +128,9 @@ class SampleSheet:
                     f"{self.path}, row {row}: {key} is {listed[key]!r} here but {labels[key]!r} in {file}. "
                     "Make them agree."
                 )
-        return {key: label for key, label in labels.items() if key in (*WELL_COLUMNS, "treatment")} | listed
+        return {
+            key: label for key, label in labels.items() if key in (*WELL_COLUMNS, "treatment", "time")
+        } | listed
 
 
 def _parts(path: str | Path) -> tuple[str, ...]:

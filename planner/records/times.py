@@ -5,8 +5,17 @@ import math
 STEADY = math.inf
 """The time of a well that has settled, and so of every well without a stated time."""
 MOST_TIMES = 100
+TOO_MANY_TIMES = (
+    f"there are more than {MOST_TIMES} different times. Round them to those that were meant; if they are an "
+    "instrument's clock, rename the column."
+)
 
 
 def time_name(time: float) -> str:
     """The spelling used in tables and messages."""
     return "steady state" if time == STEADY else f"{time:.10g}"
+
+
+def named_time(name: str) -> float:
+    """The time that `time_name` spelled."""
+    return STEADY if name == time_name(STEADY) else float(name)

@@ -1,4 +1,4 @@
-"""MIDAS tables (Saez-Rodriguez and others, Bioinformatics 24:840, 2008), at one time point.
+"""MIDAS tables (Saez-Rodriguez and others, Bioinformatics 24:840, 2008).
 
 Each row is a well. `TR:` columns mark its treatments and its cell line, which is a block here. `DA:` columns
 give times, for `ALL` or for each `DV:` reading.
@@ -12,18 +12,22 @@ import pandas as pd
 
 from planner.arrays import Bools, Floats
 from planner.errors import InputError
+from planner.formats.instruments import midas_course as course
 from planner.formats.instruments import midas_design as design
 from planner.formats.instruments.channels import find_channels, no_variable
 from planner.formats.instruments.midas_headings import headings, plain_name
-from planner.formats.instruments.midas_times import choose_time, reading_times, spelled, time_points
+from planner.formats.instruments.midas_times import reading_times, spelled, time_points
 from planner.formats.instruments.remarks import Remarks
+from planner.formats.tables import text_column
+from planner.formats.time_column import TIME_POINT
 from planner.records.panel import Panel
 from planner.records.provenance import Omission, Provenance
+from planner.records.times import time_name
 from planner.records.wording import listing
 
 
 def midas_results(whole: pd.DataFrame, panel: Panel, path: Path, stem: str) -> tuple[pd.DataFrame, Remarks]:
-    """The wells read at `files.time_point`, which may be left out if only one time comes after zero."""
+    """The wells of every time, or only those read at `files.time_point`, which then have no time."""
     source, readings = str(path), headings(whole, "DV")
     columns = _variable_columns(readings, panel, source)
     frame = whole[~design.marked_blanks(whole, source)]
@@ -37,24 +41,18 @@ def midas_results(whole: pd.DataFrame, panel: Panel, path: Path, stem: str) -> t
     design.refuse_unknown_types(frame, untreated, source)
 
     times = np.column_stack([reading_times(frame, readings[heading], source) for heading in columns.values()])
-    moment = choose_time(time_points(times.T), panel.files.time_point, source)
-    taken = np.ones(times.shape, dtype=bool) if moment is None else times == moment
-    # STASNet reads no times, so its controls often stand at zero.
     controls = design.marked_controls(frame) & untreated
-    if not taken[controls].any():
-        taken[controls] = ~(times[controls] > 0)
-    kept = taken.any(axis=1)
-
-    table = pd.DataFrame(
-        {variable: frame[heading].where(taken[:, k]) for k, (variable, heading) in enumerate(columns.items())}
-    )
-    omissions = [
-        Omission(len(whole) - len(frame), "blank row", f"of {path.name}, without cells"),
-        *_other_times(times, taken, labels["reagents"], path.name),
-    ]
-    table, labels = table[kept], labels[kept]
-    if not (labels["sample"].is_unique and (labels["sample"] != "").all()):
+    cells = frame[list(columns.values())]
+    if panel.files.time_point is None and np.isfinite(times).any():
+        table, labels, left_out = _at_all_times(cells, labels, times, controls, panel, path)
+    else:
+        table, labels, left_out = _at_one_time(cells, labels, times, controls, panel, path)
+    omissions = [Omission(len(whole) - len(frame), "blank row", f"of {path.name}, without cells"), *left_out]
+    table = table.set_axis(list(columns), axis=1)
+    if not (labels.loc[~labels.index.duplicated(), "sample"].is_unique and (labels["sample"] != "").all()):
         labels = labels.assign(sample=[f"{stem}_{row}" for row in labels.index])
+    if (split := labels.index.duplicated(keep=False)).any():
+        labels["sample"] = np.where(split, labels["sample"] + " at " + labels[TIME_POINT], labels["sample"])
     lines = set(labels["block"]) - {""}
     # One line to a file is often a placeholder, such as `mock`, which a sample sheet may put right.
     own = [key for key in labels if (labels[key] != "").any() and (key != "block" or len(lines) > 1)]
@@ -63,8 +61,49 @@ def midas_results(whole: pd.DataFrame, panel: Panel, path: Path, stem: str) -> t
     return table, Remarks(
         Provenance(omissions=tuple(omissions)),
         defaults={"block": lines.pop()} if len(lines) == 1 else {},
-        choices={} if moment is None else {"time_point": f"{moment:g}"},
     )
+
+
+def _at_all_times(
+    cells: pd.DataFrame, labels: pd.DataFrame, times: Floats, controls: Bools, panel: Panel, path: Path
+) -> tuple[pd.DataFrame, pd.DataFrame, list[Omission]]:
+    if panel.readout == "discrete":
+        filled = telling = cells.apply(text_column).to_numpy() != ""
+    else:
+        filled, telling = course.filled_cells(cells, str(path))
+    unread = course.placeholders(times, telling)
+    table, moments = course.wells_in_time(
+        cells, course.with_controls_timed(times, controls), filled & ~unread, str(path)
+    )
+    labels = labels.loc[table.index]
+    kept, reagents = course.once_at_the_start(table, labels, moments, panel)
+    labels = labels.assign(reagents=reagents, **{TIME_POINT: list(map(time_name, moments))})
+    omissions = [
+        Omission(
+            int(unread.any(axis=1).sum()), "row", f"of {path.name} at time 0, with only zeros or nothing"
+        ),
+        Omission(int((~kept).sum()), "row", f"of {path.name} at time 0, with the same readings as another"),
+    ]
+    return table[kept], labels[kept], omissions
+
+
+def _at_one_time(
+    cells: pd.DataFrame, labels: pd.DataFrame, times: Floats, controls: Bools, panel: Panel, path: Path
+) -> tuple[pd.DataFrame, pd.DataFrame, list[Omission]]:
+    """A table without times, as STASNet allows, is taken whole."""
+    points = time_points(times.T)
+    if len(points) and panel.files.time_point not in points:
+        raise InputError(
+            f"{path}: its time points are {spelled(points)}. Give one of them as `files.time_point` in the "
+            "panel, or remove that key to use them all."
+        )
+    taken = times == panel.files.time_point if len(points) else np.ones(times.shape, dtype=bool)
+    # STASNet reads no times, so its controls often stand at zero.
+    if not taken[controls].any():
+        taken[controls] = ~(times[controls] > 0)
+    kept = taken.any(axis=1)
+    omissions = list(_other_times(times, taken, labels["reagents"], path.name))
+    return cells.where(taken)[kept], labels[kept], omissions
 
 
 def _variable_columns(readings: dict[str, str], panel: Panel, source: str) -> dict[str, str]:

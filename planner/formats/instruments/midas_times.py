@@ -1,4 +1,4 @@
-"""When each reading of a MIDAS table was taken, and the one time that is learned from."""
+"""When each reading of a MIDAS table was taken."""
 
 import re
 from collections.abc import Iterable
@@ -35,24 +35,6 @@ def reading_times(frame: pd.DataFrame, reading: str, source: str) -> Floats:
 def time_points(times: Iterable[Floats]) -> Floats:
     points = np.unique(np.concatenate(list(times)))
     return np.asarray(points[np.isfinite(points)])
-
-
-def candidates(points: Floats) -> Floats:
-    """Time zero comes before the treatments act, so it is read only if there is no other."""
-    return np.asarray(points[points > 0] if (points > 0).any() else points)
-
-
-def choose_time(points: Floats, chosen: float | None, source: str) -> float | None:
-    """None for a table without times, as STASNet allows."""
-    if not len(points):
-        return None
-    fitting = candidates(points) if chosen is None else points[points == chosen]
-    if len(fitting) != 1:
-        raise InputError(
-            f"{source}: its time points are {spelled(points)}. Choose one in the panel with "
-            "`files: {time_point: ...}`."
-        )
-    return float(fitting[0])
 
 
 def spelled(points: Floats) -> str:

@@ -5,7 +5,9 @@ import pytest
 from planner import InputError, Panel
 from planner.campaign.existing import read_measurements
 from planner.formats.instruments.midas_draft import draft_panel
+from planner.quality.checks import check
 from planner.records.provenance import omission_notes
+from planner.records.times import STEADY
 
 TABLE = """\
 TR:A:CellLine,TR:B:CellLine,TR:NOINHIB,TR:EGF,TR:MEKi,DA:Mek (40),DA:NO,DV:Mek (40),DV:NO
@@ -27,20 +29,32 @@ def table(tmp_path):
     return tmp_path / "MD.csv"
 
 
-def test_the_drafted_panel_reads_one_time_point(table, tmp_path):
+def test_the_drafted_panel_reads_every_time(table, tmp_path):
     panel = drafted(table, tmp_path)
-    assert panel.variables == ("Mek", "NO")
+    assert (panel.variables, panel.times) == (("Mek", "NO"), (0, 30, 60))
     assert (panel.reagents["MEKi"].targets, panel.reagents["MEKi"].effect) == (("Mek",), "activity")
     measured = read_measurements(table, panel)
+    np.testing.assert_array_equal(measured.rows(), [[1, 2], [3, 4], [5, np.nan], [7, np.nan], [np.nan, 8]])
+    assert [(set(well.condition), well.block, well.time) for well in measured.wells] == [
+        (set(), "A", 0),
+        (set(), "A", 30),
+        ({"EGF@10", "MEKi"}, "A", 30),
+        ({"EGF@100"}, "B", 30),
+        ({"EGF@100"}, "B", 60),
+    ]
+
+
+def at_time_point(panel, time):
+    return Panel.from_mapping(panel.model_dump() | {"files": {"time_point": time}})
+
+
+def test_a_chosen_time_point_gives_wells_without_times(table, tmp_path):
+    panel = drafted(table, tmp_path)
+    measured = read_measurements(table, at_time_point(panel, 30))
     np.testing.assert_array_equal(measured.rows(), [[3, 4], [5, np.nan], [7, np.nan]])
-    labels = [(set(well.condition), well.block) for well in measured.wells]
-    assert labels == [(set(), "A"), ({"EGF@10", "MEKi"}, "A"), ({"EGF@100"}, "B")]
-
-
-@pytest.mark.parametrize("files", [{}, {"time_point": 15}])
-def test_the_time_point_is_never_guessed(table, files):
+    assert measured.times == [STEADY]
     with pytest.raises(InputError, match="time points are 0, 30, 60"):
-        read_measurements(table, Panel.from_mapping({"variables": ["Mek", "NO"], "files": files}))
+        read_measurements(table, at_time_point(panel, 15))
 
 
 def read(tmp_path, text, **fields):
@@ -70,7 +84,7 @@ def notes(wells):
     ],
 )
 def test_each_form_of_heading_gives_the_same_wells(tmp_path, header):
-    panel, wells = read(tmp_path, f"{header}\n1,0,0,0,9\n1,0,0,30,1\n1,1,0,30,2\n1,0,1,30,3\n1,1,1,30,4\n")
+    panel, wells = read(tmp_path, f"{header}\n1,0,0,0,0\n1,0,0,30,1\n1,1,0,30,2\n1,0,1,30,3\n1,1,1,30,4\n")
     assert held(wells) == ["", "PKC", "PKCi", "PKC+PKCi"]
     assert [(well.block, well.values.item()) for well in wells] == [("a", k) for k in (1, 2, 3, 4)]
     assert (panel.reagents["PKCi"].targets, panel.reagents["PKC"].effect) == (("PKC",), "mechanism")
@@ -117,12 +131,13 @@ def test_rows_without_cells_are_left_out_and_named(tmp_path, heading, blank, cel
 
 def test_stasnets_controls_count_whatever_their_time(tmp_path):
     _, wells = read(tmp_path, "ID:type,TR:EGF,DA:ALL,DV:A\nctrl,0,0,1\nc,0,,2\nt,1,30,3\n")
-    assert held(wells) == ["", "", "EGF"]
+    assert (held(wells), {well.time for well in wells}) == (["", "", "EGF"], {30})
 
 
 def test_what_was_read_at_other_times_is_named(tmp_path):
     text = "TR:EGF,TR:Ai,DA:A,DA:B,DV:A,DV:B\n0,0,0,0,1,1\n0,0,10,10,2,2\n0,1,10,20,3,3\n1,0,12,12,4,4\n"
-    assert notes(read(tmp_path, text)[1]) == [
+    panel = at_time_point(read(tmp_path, text)[0], 10)
+    assert notes(read(tmp_path, text, **panel.model_dump())[1]) == [
         "Left out 2 wells of MD.csv, read at time 0, 12, and so every well of EGF; `files.time_point` "
         "chooses the time.",
         "Left out 1 reading in the other wells of MD.csv, taken at time 20.",
@@ -163,7 +178,7 @@ def two_files(tmp_path, lines, times=(30, 30)):
 
 def test_each_files_cell_line_is_a_block(tmp_path):
     wells = read_measurements(two_files(tmp_path, ["one", "two"]), Panel(variables=["A"])).wells
-    assert [well.group for well in wells] == [("day1", "one"), ("day1", "two")]
+    assert [well.group for well in wells] == [("day1", "one", 30), ("day1", "two", 30)]
 
 
 def test_a_sample_sheet_may_rename_a_files_cell_line(tmp_path):
@@ -173,8 +188,26 @@ def test_a_sample_sheet_may_rename_a_files_cell_line(tmp_path):
 
 
 def test_files_read_at_different_times_are_not_pooled(tmp_path):
-    with pytest.raises(InputError, match=r"time_point is 60 and that of .* is 30"):
-        read_measurements(two_files(tmp_path, ["one", "one"], (30, 60)), Panel(variables=["A"]))
+    files = two_files(tmp_path, ["one", "one"], (30, 60))
+    assert read_measurements(files, Panel(variables=["A"])).times == [30, 60]
+
+
+def test_a_start_that_is_pasted_under_every_ligand_is_one_well(tmp_path):
+    rows = ["1,0,0,0,1.5", "0,1,0,0,1.5", "1,0,1,0,0.5", "0,1,1,0,0.5", "1,0,0,5,4", "0,1,0,5,4"]
+    panel, wells = read(tmp_path, "\n".join(["TR:EGF,TR:HGF,TR:Xi,DA:ALL,DV:A", *rows]))
+    assert [reagent.is_ligand for reagent in panel.reagents.values()] == [True, True, False]
+    assert list(zip(held(wells), [well.time for well in wells], strict=True)) == [
+        ("", 0),
+        ("Xi", 0),
+        ("EGF", 5),
+        ("HGF", 5),
+    ]
+    assert notes(wells) == ["Left out 2 rows of MD.csv at time 0, with the same readings as another."]
+
+
+def test_zeros_at_time_zero_are_no_readings(tmp_path):
+    panel, wells = read(tmp_path, "TR:EGF,DA:ALL,DV:A,DV:B\n0,0,0,0\n1,0,0.0,\n0,30,0,0\n1,30,2,3\n")
+    assert (panel.times, [well.time for well in wells]) == ((STEADY,), [30, 30])
 
 
 @pytest.mark.parametrize(
@@ -187,6 +220,8 @@ def test_files_read_at_different_times_are_not_pooled(tmp_path):
         ("TR:Ai,TR:Ai,DV:A\n1,0,1\n", "two columns 'TR:Ai'"),
         ("TR:a:CellLine,DV:A\n1,1\n2,1\n", "row 3, column 'TR:a:CellLine': a cell line is marked with 1"),
         ("TR:Ai,DV:A\n-1,1\n", "cannot be negative"),
+        ("TR:Ai,DA:ALL,DV:A\n1,5,1\n1,-5,1\n", "row 3: DV:A has a negative time"),
+        ("TR:Ai,DA:ALL,DV:A\n1,5,1\n1,,1\n", "row 3: DV:A has no time"),
         ("TR:Ai,DA:B,DA:C,DV:A\n1,5,6,1\n", "time of DV:A"),
     ],
 )
@@ -207,8 +242,10 @@ def test_the_public_tables(public_data, tmp_path):
     for file in files:
         panel = drafted(file, tmp_path)
         whole = pd.read_csv(file, skipinitialspace=True)
-        rows = whole[whole.filter(like="DA:").iloc[:, 0] == panel.files.time_point]
-        measured = read_measurements(file, panel)
+        times, measured = whole.filter(like="DA:").iloc[:, 0], read_measurements(file, panel)
+        assert not [found for found in check(measured, panel) if found.set_aside]
+        rows, measured = whole[times > 0], measured.with_wells(w for w in measured.wells if w.time > 0)
+        assert [well.time for well in measured.wells] == list(times[times > 0])
         np.testing.assert_allclose(measured.rows(), rows.filter(like="DV:"))
         for name in panel.reagents:
             assert [name in well.condition for well in measured.wells] == list(rows[f"TR:{name}"] == 1)
@@ -232,4 +269,4 @@ def test_rows_without_cells_are_no_controls(tmp_path, heading, row):
 
 def test_times_in_an_id_column_are_not_pooled(tmp_path):
     _, wells = read(tmp_path, "ID:time,TR:EGF,DV:Erk\n5,0,15\n5,1,35\n30,1,20\n")
-    assert [well.values[0, 0] for well in wells] == [15, 35]
+    assert [well.time for well in wells] == [5, 5, 30]
