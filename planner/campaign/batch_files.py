@@ -11,8 +11,9 @@ from planner.errors import InputError
 from planner.records.batch import Batch
 from planner.records.condition import condition_name
 from planner.records.plate import position_name
+from planner.records.times import STEADY, time_name
 
-_SHEETS = ("wells.csv", "batch.xlsx", "plate-map.html", "reagents.csv", "echo.csv")
+_SHEETS = ("wells.csv", "batch.xlsx", "plate-map.html", "reagents.csv", "schedule.csv", "echo*.csv")
 
 
 def wells_file(batch: int, campaign_folder: Path) -> Path:
@@ -44,7 +45,8 @@ def write_batch_folder(batch: Batch, ledger: Ledger, campaign_folder: Path) -> N
         for file in Path(scratch).iterdir():
             if not wells.with_name(file.name).exists():
                 file.replace(wells.with_name(file.name))
-    write_table(batch.to_frame(), wells)
+    table = batch.to_frame()
+    write_table(table.assign(time=table["time"].map(time_name)) if batch.is_time_course else table, wells)
 
 
 @contextmanager
@@ -73,14 +75,30 @@ def _check_shows(wells: Path, batch: Batch, ledger: Ledger) -> None:
     """The lab may sort the sheet, add to it, and enter what `correct` has recorded."""
     from planner.formats.tables import read_table
 
-    columns = ["sample", "position", "reagents"]
+    columns = ["sample", "position", "reagents", "time"]
     table = read_table(wells, columns).reindex(columns=columns).astype(str)
-    shown = {sample: (position_name(place), held) for sample, place, held in table.itertuples(index=False)}
+    shown = {
+        sample: (
+            position_name(place),
+            held,
+            _respelled_time(time) if batch.is_time_course else time_name(STEADY),
+        )
+        for sample, place, held, time in table.itertuples(index=False)
+    }
     for well in batch.wells:
-        held = condition_name(well.condition)
-        if well.sample not in ledger.corrections and shown.get(well.sample) != (well.position, held):
+        held, time = condition_name(well.condition), time_name(well.time)
+        when = f", stopped at {time}" * batch.is_time_course
+        if well.sample not in ledger.corrections and shown.get(well.sample) != (well.position, held, time):
             raise InputError(
-                f"{wells}: it does not show the plan, in which {well.sample} is {held} at {well.position}. "
-                f"Move {wells.parent} elsewhere and run `planner plan` for new sheets. If the plan was not "
-                "followed, record that with `planner correct`."
+                f"{wells}: it does not show the plan, in which {well.sample} is {held} at {well.position}"
+                f"{when}. Move {wells.parent} elsewhere and run `planner plan` for new sheets. If the plan "
+                "was not followed, record that with `planner correct`."
             )
+
+
+def _respelled_time(cell: str) -> str:
+    """A spreadsheet may have saved 2.5 as `2,50`."""
+    try:
+        return time_name(float(cell.replace(",", ".")))
+    except ValueError:
+        return cell

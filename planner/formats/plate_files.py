@@ -12,6 +12,7 @@ import pandas as pd
 from planner.formats.echo import DEAD_NL, Dispensing, Plans, dispensing
 from planner.formats.output import replacing
 from planner.formats.plate_map import condition_keys, listing_html, plate_grids, plate_map_html
+from planner.formats.plate_schedule import AT_ZERO, BEFORE, comes_at_zero, schedule, stop_label
 from planner.formats.tables import write_table
 from planner.records.batch import Batch
 from planner.records.condition import CONTROL, condition_name
@@ -23,6 +24,7 @@ _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>{title}</title>
 <style>body {{ font: 14px sans-serif; margin: 1.5em; }} @page {{ size: landscape; margin: 1cm; }}</style>
 <h1>{title}</h1>
+<div class="plate-map">{steps}</div>
 {plates}
 <div class="plate-map">{totals}</div>
 {notes}
@@ -31,12 +33,13 @@ _PAGE = """<!doctype html>
 
 
 def write_batch_files(batch: Batch, panel: Panel, folder: Path, earlier: Plans = ()) -> list[Path]:
-    """Write plate-map.html, batch.xlsx, reagents.csv and, if volumes are known, echo.csv."""
+    """Write plate-map.html, batch.xlsx, reagents.csv, any schedule.csv and, given volumes, pick lists."""
     liquids = dispensing(batch, panel, earlier)
     totals = reagent_totals(batch, panel, liquids, [own for own, _ in earlier])
-    tables = {"reagents": totals} | ({"echo": liquids.pick_list()} if liquids.transfers else {})
+    steps = {"schedule": schedule(batch, panel)} if batch.is_time_course else {}
+    tables = steps | {"reagents": totals} | liquids.pick_lists()
     documents = {
-        "plate-map.html": _page(batch, panel, totals, liquids).encode(),
+        "plate-map.html": _page(batch, panel, tables, liquids.notes).encode(),
         "batch.xlsx": _workbook(batch, panel, tables),
     }
     for name, content in documents.items():
@@ -76,6 +79,8 @@ def reagent_totals(batch: Batch, panel: Panel, liquids: Dispensing, earlier: Seq
             "microlitres": sum(sources.values()) / 1000,
             "load": "; ".join(f"{load[source] / 1000:g} µL in {source}" for source in sources),
         }
+    for name in rows if batch.is_time_course else ():
+        lines[name] = {"added": AT_ZERO if comes_at_zero(name, panel) else BEFORE} | lines[name]
     summary = [{"substance": name} | line for name, line in lines.items()]
     if base_cost := panel.cost(CONTROL):
         summary.append(
@@ -89,12 +94,16 @@ def reagent_totals(batch: Batch, panel: Panel, liquids: Dispensing, earlier: Seq
     )
 
 
-def _page(batch: Batch, panel: Panel, totals: pd.DataFrame, liquids: Dispensing) -> str:
+def _page(batch: Batch, panel: Panel, tables: dict[str, pd.DataFrame], notes: Sequence[str]) -> str:
+    def listed(caption: str, name: str) -> str:
+        return listing_html(caption, tables[name].columns, _cells(tables[name])) if name in tables else ""
+
     return _PAGE.format(
         title=f"Batch {batch.number}",
         plates=plate_map_html(batch, panel),
-        totals=listing_html("Totals", totals.columns, _cells(totals)),
-        notes="".join(f"<p>{escape(note)}</p>" for note in (*liquids.notes, *batch.notes)),
+        steps=listed("Schedule", "schedule"),
+        totals=listed("Totals", "reagents"),
+        notes="".join(f"<p>{escape(note)}</p>" for note in (*notes, *batch.notes)),
     )
 
 
@@ -142,7 +151,11 @@ def _add_map(book: Any, batch: Batch, panel: Panel, heading: Any) -> None:
             sheet.write_string(top + 1 + row, 0, row_name(row), heading)
             sheet.set_row(top + 1 + row, 54)
             for column, well in enumerate(wells, start=1):
-                lines = (well.sample, condition_name(well.condition), well.block) if well else ()
+                lines = (
+                    (well.sample, condition_name(well.condition), well.block, stop_label(well))
+                    if well
+                    else ()
+                )
                 style = fills[well.condition] if well else empty
                 sheet.write_string(top + 1 + row, column, "\n".join(filter(None, lines)), style)
         top += len(grid) + 2

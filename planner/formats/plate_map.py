@@ -5,6 +5,7 @@ from colorsys import hls_to_rgb
 from dataclasses import dataclass
 from html import escape
 
+from planner.formats.plate_schedule import stop_label
 from planner.records.batch import Batch, PlannedWell
 from planner.records.condition import CONTROL, Condition, condition_name, condition_order
 from planner.records.panel import Panel
@@ -103,7 +104,7 @@ def _positions(wells: Iterable[PlannedWell], with_plate: bool) -> list[str]:
     """Such as `A01 (b2_007, WT)`."""
     return [
         f"{well.plate} " * with_plate
-        + f"{well.position} ({', '.join(filter(None, [well.sample, well.block]))})"
+        + f"{well.position} ({', '.join(filter(None, [well.sample, well.block, stop_label(well)]))})"
         for well in wells
     ]
 
@@ -122,6 +123,7 @@ def _plate_html(name: str, grid: Grid, keys: dict[Condition, Key]) -> Iterator[s
             details = [
                 held * (roomy and len(held) <= _LONGEST_NAME_IN_A_WELL),
                 well.block,
+                stop_label(well),
                 well.sample * roomy,
             ]
             yield f'<td style="background:{key.colour}" title="{escape(well.sample)}: {escape(held)}">'

@@ -56,6 +56,10 @@ class Batch:
     def __len__(self) -> int:
         return len(self.wells)
 
+    @property
+    def is_time_course(self) -> bool:
+        return any(well.time != STEADY for well in self.wells)
+
     def outlay(self, panel: Panel, batches: Iterable[Batch]) -> float:
         """Its cost, with the prices of the reagents that no batch before it in `batches` holds."""
         return panel.outlay([well.condition for well in self.wells], self.owned_before(batches))
@@ -73,6 +77,6 @@ class Batch:
         )
         if any(blocks := [well.block for well in self.wells]):
             frame["block"] = blocks
-        if any(well.time != STEADY for well in self.wells):
+        if self.is_time_course:
             frame["time"] = [well.time for well in self.wells]
         return frame
