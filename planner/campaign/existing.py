@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from planner.campaign.reading import overruled, with_notes
 from planner.campaign.repeats import without_repeats
+from planner.campaign.timing import check_times
 from planner.design.strategy import Situation
 from planner.errors import InputError, suggest
 from planner.formats.results import Data, File, each_once, read_results
@@ -85,6 +86,7 @@ def read_measurements(data: Data, panel: Panel, samples: File | None = None) -> 
             raise InputError(
                 f"{lacking[0].place}: it has no `{key}`, and other wells do. Give every well one."
             )
+    check_times(results, panel)
     check_spelling(panel.variables, (result.states for result in results), results[0].place)
     results = without_repeats(results, panel)
     return gather(panel.variables, each_once((result, result.as_labelled(panel)) for result in results))

@@ -10,6 +10,7 @@ from planner.campaign.matching import Matcher, Slot, name_the_plate
 from planner.campaign.old_plates import is_old_plate
 from planner.campaign.repeats import lacks_id, named_as_recorded, without_repeats
 from planner.campaign.strays import without_blanks
+from planner.campaign.timing import Schedule
 from planner.errors import InputError, suggest
 from planner.formats.results import Result, each_once
 from planner.records.condition import condition_name
@@ -22,6 +23,7 @@ class Intake:
         self._replacing = replacing
         self._journal, self._ledger = journal, journal.ledger
         self._matcher = Matcher(self._ledger, self._same_readings, replacing)
+        self._schedule = Schedule(self._ledger)
 
     def news(self, results: Sequence[Result], closing: bool) -> Change:
         """What to record. A well with no reading at all is not in yet."""
@@ -37,6 +39,7 @@ class Intake:
             check_spelling(
                 panel.variables, [*earlier, *(result.states for result in filled)], filled[0].place
             )
+        filled = self._schedule.admitted(filled)
         slots = self._once_each(without_blanks([(result, self._matcher.slot(result)) for result in filled]))
         self._refuse_old_plates()
         run_with = {r.labels.get("batch", ""): name for r, s in slots if (name := self._batch_of(r, s))}
@@ -81,7 +84,9 @@ class Intake:
             for old in measured.get(slot.well.position, ()):
                 rivals.setdefault((source, old.well.plate), []).append((result, slot, old))
         for (_, plate), found in rivals.items():
-            new = [result.as_well("", slot.well.condition, "", "") for result, slot, _ in found]
+            new = [
+                result.as_well("", slot.well.condition, "", "", slot.well.time) for result, slot, _ in found
+            ]
             both = gather((), new + self._journal.wells([arrivals[old.well.sample] for *_, old in found]))
             pairs = list(zip(both.wells[: len(new)], both.wells[len(new) :], strict=True))
             if is_old_plate(pairs, discrete=both.states is not None):
@@ -109,7 +114,8 @@ class Intake:
                 "new `sample`."
             )
         block = result.labels.get("block", well.block)
-        return result.as_well(well.sample, well.condition, _batch_name(result, slot), block)
+        time = self._schedule.of_planned(result, well)
+        return result.as_well(well.sample, well.condition, _batch_name(result, slot), block, time)
 
     def _unplanned(self, result: Result, run_with: dict[str, str]) -> Coded:
         """It is compared with the planned wells that came with it, else with the rest of its delivery."""
@@ -127,7 +133,9 @@ class Intake:
             )
         well, states = result.as_labelled(self._ledger.panel)
         own = f"unplanned {well.batch}" if well.batch else f"delivery {len(self._ledger.entries)}"
-        return replace(well, batch=run_with.get(well.batch, own)), states
+        return replace(
+            well, batch=run_with.get(well.batch, own), time=self._schedule.of_unplanned(result)
+        ), states
 
     def _recorded(self, result: Result, coded: Coded) -> bool:
         well = coded[0]
@@ -136,7 +144,7 @@ class Intake:
         _, old = self._ledger.arrivals[well.sample]
         return (
             well.condition in (old.condition, self._ledger.corrections.get(well.sample))
-            and old.block == well.block
+            and (old.block, old.time) == (well.block, well.time)
             and _labelled(old.batch, result)
         )
 
@@ -144,7 +152,7 @@ class Intake:
         if sample not in self._ledger.arrivals:
             return False
         (old,) = self._journal.wells([self._ledger.arrivals[sample]])
-        return same_readings(old, result.as_well(sample, old[0].condition, "", ""))
+        return same_readings(old, result.as_well(sample, old[0].condition, "", "", old[0].time))
 
 
 def _labelled(batch: str, result: Result) -> bool:

@@ -55,7 +55,9 @@ class Journal:
         for number, a in arrivals:
             values, weights, bounds = self._readings[number]
             plate = plates.get(a.sample, "")
-            well = Well(a.sample, a.condition, values, a.batch, a.block, weights, plate, bounds, a.provenance)
+            well = Well(
+                a.sample, a.condition, values, a.batch, a.block, weights, plate, bounds, a.provenance, a.time
+            )
             wells.append((well, a.states))
         return wells
 
@@ -106,5 +108,5 @@ def _entry(item: Entry | Coded) -> tuple[Entry, Readings | None]:
     if not isinstance(item, tuple):
         return item, None
     well, states = item
-    arrival = Arrival(well.sample, well.condition, well.batch, well.block, states, well.provenance)
+    arrival = Arrival(well.sample, well.condition, well.batch, well.block, states, well.provenance, well.time)
     return arrival, (well.values, well.weights, well.bounds)

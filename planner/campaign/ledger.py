@@ -13,6 +13,7 @@ from planner.records.condition import Condition
 from planner.records.panel import Panel
 from planner.records.provenance import Provenance
 from planner.records.states import States
+from planner.records.times import STEADY
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Arrival:
     block: str
     states: States | None
     provenance: Provenance = field(default_factory=Provenance)
+    time: float = STEADY
 
 
 @dataclass(frozen=True)

@@ -154,8 +154,12 @@ class Matcher:
     def _refuse_withdrawn_layout(self, slot: Slot, result: Result) -> None:
         well = slot.well
         for old in self._withdrawn.get((slot.batch, well.position), ()):
-            other_reagents = old.condition != well.condition and "reagents" not in result.labels
-            if other_reagents or (old.block != well.block and "block" not in result.labels):
+            differs = {
+                "reagents": old.condition != well.condition,
+                "block": old.block != well.block,
+                "time": old.time != well.time,
+            }
+            if any(differs[key] for key in differs.keys() - result.labels.keys()):
                 raise InputError(
                     f"{result.place}: {well.position} holds something else on the withdrawn sheets of batch "
                     f"{slot.batch}, and nothing says which were followed. {name_the_plate(slot)}"

@@ -58,10 +58,11 @@ def _shares_cells(first: Well, second: Well) -> bool:
 
 
 def _same_pattern(pairs: Sequence[Pair]) -> bool:
-    """Whether the wells rank alike on both plates, beyond what holding the same reagents explains."""
-    groups = pd.factorize(
-        pd.Series([new.condition if new.condition == old.condition else 0 for new, old in pairs])
-    )[0]
+    """Whether the wells rank alike on both plates, beyond what their reagents and times explain."""
+    kinds = [
+        (new.condition if new.condition == old.condition else 0, new.time, old.time) for new, old in pairs
+    ]
+    groups = pd.factorize(pd.Series(kinds))[0]
     if (df := len(pairs) - groups.max() - 3) <= 0:
         return False
     residuals = []

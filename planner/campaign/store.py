@@ -59,7 +59,9 @@ class Transaction:
 
     def append(self, number: int, entry: Entry, readings: Readings | None) -> None:
         kind = next(name for name, kind in _KINDS.items() if isinstance(entry, kind))
-        body = json_adapter(_KINDS[kind]).dump_json(entry).decode()
+        # JSON has no infinity, so a well at steady state is one without a `time`.
+        timed = isinstance(entry, Batch | Arrival)
+        body = json_adapter(_KINDS[kind]).dump_json(entry, exclude_defaults=timed).decode()
         self._execute("INSERT INTO entries (number, kind, body) VALUES (?, ?, ?)", (number, kind, body))
         if readings:
             blobs = (None if array is None else array.astype("<f8").tobytes() for array in readings)

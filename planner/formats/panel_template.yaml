@@ -32,6 +32,7 @@ assay:
   # well_volume: 100            # microlitres
   # drop_volume: 2.5            # nanolitres; 25 on an Echo 525
   # stimulus: EGF               # in every well
+  # times: [0, 5, 20, 60]       # when a well may be read, after the stimulus; else at steady state
   # blocks: [donor1, donor2]    # donors or cell lines
   # solvent: {name: DMSO, source_well: P24}
 

@@ -14,7 +14,7 @@ from planner.errors import InputError
 from planner.formats.instruments.remarks import Remarks, check_alike, remarks_of
 from planner.formats.labels import GROUPS, Labels, group_word, label_columns
 from planner.formats.readings import read_readings, read_weights
-from planner.formats.results_table import from_frame, read_file, results_table
+from planner.formats.results_table import ResultsTable, from_frame, read_file, results_table
 from planner.formats.sample_sheet import SampleSheet
 from planner.formats.tables import group_codes, text_column
 from planner.progress import track
@@ -26,7 +26,7 @@ from planner.records.panel import Panel
 from planner.records.panel_sections import MOST_WELLS
 from planner.records.provenance import Omission, Provenance, omission_notes
 from planner.records.states import Coded, States
-from planner.records.times import STEADY, named_time
+from planner.records.times import LACKS_TIME, STEADY, named_time
 
 File = str | PathLike[str]
 type Data = pd.DataFrame | File | Iterable[File]
@@ -49,6 +49,9 @@ class Result:
     provenance: Provenance = field(default_factory=Provenance)
     caption: str = ""
     """The names that the instrument wrote into the file."""
+    time_unit: str = ""
+    clock: str = ""
+    """Says so, if a column named like the times was taken for an instrument's clock."""
 
     @property
     def is_filled(self) -> bool:
@@ -59,10 +62,10 @@ class Result:
     def time(self) -> float:
         return named_time(self.labels["time"]) if "time" in self.labels else STEADY
 
-    def as_well(self, sample: str, condition: Condition, batch: str, block: str) -> Coded:
+    def as_well(self, sample: str, condition: Condition, batch: str, block: str, time: float) -> Coded:
         plate = self.labels.get("plate", "")
         well = Well(sample, condition, self.values, batch, block, self.weights, plate, self.bounds)
-        return replace(well, provenance=self.provenance, time=self.time), self.states
+        return replace(well, provenance=self.provenance, time=time), self.states
 
     def as_labelled(self, panel: Panel) -> Coded:
         """The well that the labels alone describe, with no plan to look it up in."""
@@ -78,7 +81,7 @@ class Result:
             )
         batch, block = (self.labels.get(key, "") for key in ("batch", "block"))
         try:
-            return self.as_well(self.name, panel.condition(reagents), batch, block)
+            return self.as_well(self.name, panel.condition(reagents), batch, block, self.time)
         except InputError as error:
             raise InputError(f"{self.place}: {error}") from None
 
@@ -138,6 +141,8 @@ def each_once(wells: Iterable[tuple[Result, Coded]]) -> list[Coded]:
             raise InputError(
                 f"{result.place}: well {coded[0].sample!r} is also at {first.place}. Give each well its own "
                 "id, one file, and the same labels on all its rows."
+                + " A well is read once, at one time."
+                * (result.time != first.time)
             )
     return [coded for _, coded in seen.values()]
 
@@ -185,10 +190,30 @@ def _split(
         results.append(
             Result(place, labels, name, file, len(groups) == 1, values[rows], own_weights, states, marks)
         )
+    results = _with_times(results, table, sheet)
     if results:
-        results[0] = replace(results[0], provenance=remarks.provenance, caption=remarks.caption)
+        cautions = (*remarks.provenance.cautions, *filter(None, [results[0].clock]))
+        provenance = replace(remarks.provenance, cautions=cautions)
+        results[0] = replace(results[0], provenance=provenance, caption=remarks.caption)
     blanks = Omission(described.count(None), "well", "that the sample sheet calls blank or standard")
     return results, [*table.omissions, blanks]
+
+
+def _with_times(results: list[Result], table: ResultsTable, sheet: SampleSheet | None) -> list[Result]:
+    refuse_untimed([result for result in results if result.is_filled])
+    unit, clock = table.timing.unit, table.timing.clock
+    if sheet:
+        unit, clock = unit or sheet.timing.unit, clock or sheet.timing.clock
+    if any("time" in result.labels for result in results):
+        clock = ""
+    return [replace(result, time_unit=unit, clock=clock) for result in results] if unit or clock else results
+
+
+def refuse_untimed(results: Sequence[Result]) -> None:
+    """Refuse a well without a time among wells that have one."""
+    lacking = [result for result in results if "time" not in result.labels]
+    if 0 < len(lacking) < len(results):
+        raise InputError(f"{lacking[0].place}: {LACKS_TIME}")
 
 
 def _described(

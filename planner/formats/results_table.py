@@ -24,7 +24,8 @@ from planner.formats.other_rows import without_other_rows
 from planner.formats.readings import with_decimal
 from planner.formats.sample_sheet import SampleSheet
 from planner.formats.tables import as_text, read_table
-from planner.formats.time_column import described_rows, is_clock_of_wells, is_time_heading, time_column
+from planner.formats.time_column import Timing, find_times
+from planner.formats.time_words import is_time_heading
 from planner.formats.variable_columns import match_variables, variable_columns, variable_recogniser
 from planner.records.doses import mixed_units
 from planner.records.panel import Panel
@@ -43,9 +44,7 @@ class ResultsTable:
     keys: dict[str, str]
     readings: list[str]
     omissions: list[Omission]
-    time_unit: str
-    clock: str
-    """The heading of a column that is named like the times, and holds an instrument's clock."""
+    timing: Timing
 
 
 def read_file(file: Path, panel: Panel, stem: str) -> pd.DataFrame:
@@ -87,30 +86,22 @@ def results_table(table: pd.DataFrame, panel: Panel, file: Path, sheet: SampleSh
         raise InputError(f"{source}: it has a header and no rows. Export it again.")
     table, omissions = without_other_rows(table, labels, readings, panel, file.name)
     others = [heading for heading in table.columns if heading not in (*labels.values(), *readings)]
-    timed = list(filter(is_time_heading, others)) if len(table) else []
+    timed = list(filter(is_time_heading, others))
     others = [heading for heading in others if heading not in timed]
     keys = sheet.shared_columns(file, labels, others) if sheet and len(table) else {}
     if "reagents" not in (*labels, *(sheet.gives if sheet else ())):
         keys |= _treatment(table, others, panel)
-    times = None
-    if timed:
-        rows = described_rows(table, labels | keys, panel, source, bulk=not long and _is_bulk(panel))
-        if times := time_column(table, timed, rows, panel, source):
-            table, labels = table.assign(**{times.heading: times.labels}), labels | {"time": times.heading}
-    clocks = [] if times else [heading for heading in timed if is_clock_of_wells(table[heading], rows)]
+    bulk = not long and bool(panel.assay and panel.assay.cells_per_well == 1)
+    timing = find_times(table, timed, labels | keys, bulk, panel, source)
+    if timing.heading:
+        table, labels = table.assign(**{timing.heading: timing.labels}), labels | {"time": timing.heading}
     if long:
         table, unlisted = without_other_variables(table, long, panel, file.name)
         omissions.append(unlisted)
         labels = joining_labels(table, long, labels, keys.values())
         table = widened(table, long, labels, keys.values(), panel, source)
         readings = list(panel.variables)
-    return ResultsTable(
-        table, labels, keys, readings, omissions, times.unit if times else "", "".join(clocks[:1])
-    )
-
-
-def _is_bulk(panel: Panel) -> bool:
-    return bool(panel.assay and panel.assay.cells_per_well == 1)
+    return ResultsTable(table, labels, keys, readings, omissions, timing)
 
 
 def _treatment(table: pd.DataFrame, others: Sequence[str], panel: Panel) -> dict[str, str]:

@@ -18,10 +18,13 @@ from planner.formats.labels import (
 )
 from planner.formats.other_rows import blank_rows
 from planner.formats.tables import read_table
+from planner.formats.time_column import find_times
+from planner.formats.time_words import is_time_heading
 from planner.records.batch import holds_planned_id
 from planner.records.names import fold
 from planner.records.panel import Panel
 from planner.records.panel_rules import WELL_COLUMNS
+from planner.records.times import LACKS_TIME
 
 _IDS = ("sample", "plate", "position")
 _FILE = ("file", "filename")
@@ -43,7 +46,13 @@ class SampleSheet:
         self._blanks = set(table.index[blanks])
         if "reagents" in headings:
             table = table.assign(**{headings["reagents"]: table[headings["reagents"]].mask(blanks, "")})
+        timed = [heading for heading in others.values() if is_time_heading(heading)]
+        others = {word: heading for word, heading in others.items() if heading not in timed}
+        table = table.assign(**{heading: table[heading].mask(blanks, "") for heading in timed})
+        self.timing = find_times(table, timed, headings, True, panel, str(path))
         columns = label_columns(table, headings, panel, str(path))
+        if self.timing.heading:
+            columns["time"] = self.timing.labels
         self._others = {word: table[heading] for word, heading in others.items()}
         self.rows = {
             row: {key: column[n] for key, column in columns.items() if column[n]}
@@ -66,7 +75,7 @@ class SampleSheet:
         """The labels of the wells of `file`, with those that the sheet adds; None for a blank."""
         rows = self._rows_of(file)
         keys = self._keys(rows, wells)
-        if self.files and len(rows) == 1 and (len(wells) == 1 or not keys):
+        if self.files and len(rows) == 1 and (len(wells) == 1 or keys in ([], ["time"])):
             return [self._joined(file, labels, rows[0]) for labels in wells]
         if not keys and not self.files:
             raise InputError(
@@ -111,6 +120,8 @@ class SampleSheet:
                 fold(self.rows[r].get("sample", "")) in own for r in rows
             )
             return keys[1:] if "position" in keys and not known else ["sample"]
+        if "position" not in keys and self.timing.heading and any("time" in labels for labels in wells):
+            keys.append("time")
         return keys + [word for word in self._others if any(word in labels for labels in wells)]
 
     def _cells(self, row: int, keys: Sequence[str]) -> Labels:
@@ -122,7 +133,9 @@ class SampleSheet:
     def _joined(self, file: Path, labels: Labels, row: int, by_position: bool = False) -> Labels | None:
         if (listed := self._meaning(row)) is None:
             return None
-        for key in ("reagents", "batch", "block", *(() if by_position else ("sample",))):
+        if self.timing.heading and "time" not in labels | listed:
+            raise InputError(f"{self.path}, row {row}: {LACKS_TIME}")
+        for key in ("reagents", "batch", "block", "time", *(() if by_position else ("sample",))):
             if key in labels and key in listed and group_word(labels[key]) != group_word(listed[key]):
                 raise InputError(
                     f"{self.path}, row {row}: {key} is {listed[key]!r} here but {labels[key]!r} in {file}. "

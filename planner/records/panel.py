@@ -130,22 +130,28 @@ class Panel(Section):
     def measured_view(self) -> Panel:
         """The panel without its unmeasured nodes, and without the prior edges and focus that name one.
 
-        A reagent with any unmeasured target has unknown targets here. Keeping only its measured ones
-        would credit them with what it does through the others.
+        A reagent or stimulus with any unmeasured target has unknown targets here. Keeping only its measured
+        ones would credit them with what it does through the others.
         """
         if not (unseen := set(self.unmeasured)):
             return self
         unknown = {"targets": (), "effect": "mechanism"}
         reagents = {
-            name: reagent if unseen.isdisjoint(reagent.targets) else reagent.model_copy(update=unknown)
+            name: reagent.model_copy(update=unknown | {"ligand": reagent.is_ligand})
             for name, reagent in self.reagents.items()
+            if not unseen.isdisjoint(reagent.targets)
+        }
+        stimuli = {
+            name: own if unseen.isdisjoint(own.targets) else own.model_copy(update={"targets": ()})
+            for name, own in (self.assay.stimulus if self.assay else {}).items()
         }
         prior = {key: tuple(filter(unseen.isdisjoint, arcs)) for key, arcs in self.prior}
         focus = tuple(entry for entry in self.design.focus if unseen.isdisjoint(as_list(entry)))
         return self.model_copy(
             update={
                 "unmeasured": (),
-                "reagents": reagents,
+                "reagents": self.reagents | reagents,
+                "assay": self.assay and self.assay.model_copy(update={"stimulus": stimuli}),
                 "prior": self.prior.model_copy(update=prior),
                 "design": self.design.model_copy(update={"focus": focus}),
             }

@@ -9,6 +9,7 @@ from planner.records.condition import condition_name
 from planner.records.document import Fault, Keys
 from planner.records.names import fold
 from planner.records.one_of import backgrounds, choices, free_reagents
+from planner.records.times import NEEDS_CONTINUOUS, NEGATIVE_TIME, time_name
 from planner.records.wording import listing
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ _MOST_BACKGROUNDS = 1000
 
 def faults(panel: Panel) -> Iterator[Fault]:
     """Each rule may assume that those before it hold, so only the first fault is meaningful."""
-    for rule in (_variables, _unmeasured, _reagents, _assay, _edges, _one_of, _conditions):
+    for rule in (_variables, _unmeasured, _reagents, _assay, _times, _edges, _one_of, _conditions):
         yield from rule(panel)
 
 
@@ -77,6 +78,7 @@ def _unmeasured(panel: Panel) -> Iterator[Fault]:
 
 
 def _reagents(panel: Panel) -> Iterator[Fault]:
+    first_doses: dict[str, str] = {}
     for name, reagent in panel.reagents.items():
         keys = ("reagents", name)
         if "+" in name:
@@ -85,6 +87,13 @@ def _reagents(panel: Panel) -> Iterator[Fault]:
             yield Fault(keys, "'control' means a well with no reagent, and needs no entry. Remove it.")
         yield from _not_nodes(reagent.targets, panel.nodes, (*keys, "target"))
         yield from _repeated(reagent.targets, (*keys, "target"))
+        first = first_doses.setdefault(reagent.compound or name, name)
+        if panel.reagents[first].is_ligand != reagent.is_ligand:
+            yield Fault(
+                (*keys, "ligand"),
+                f"only one of {first!r} and {name!r} is a ligand, and they are doses of one compound. Give "
+                "both the same `ligand`.",
+            )
 
 
 def _assay(panel: Panel) -> Iterator[Fault]:
@@ -92,6 +101,28 @@ def _assay(panel: Panel) -> Iterator[Fault]:
         yield from _repeated(panel.assay.blocks, ("assay", "blocks"))
         for name in sorted(panel.assay.stimulus.keys() & panel.reagents.keys()):
             yield Fault(("assay", "stimulus"), f"{name!r} is also a reagent. List it in one place.")
+        for name, stimulus in panel.assay.stimulus.items():
+            keys = ("assay", "stimulus", name, "target")
+            yield from _not_nodes(stimulus.targets, panel.nodes, keys)
+            yield from _repeated(stimulus.targets, keys)
+
+
+def _times(panel: Panel) -> Iterator[Fault]:
+    if not (times := panel.assay.times if panel.assay else ()):
+        return
+    keys = ("assay", "times")
+    for position, time in enumerate(times):
+        if time < 0:
+            yield Fault((*keys, position), f"{time_name(time)} {NEGATIVE_TIME}")
+    yield from _repeated(map(time_name, times), keys)
+    if not any(times):
+        yield Fault(keys, "at time 0 the stimulus has done nothing yet. Add later times, or remove the key.")
+    if panel.readout == "discrete" or panel.discretise:
+        fix = "give continuous readings" if panel.readout == "discrete" else "remove `discretise`"
+        yield Fault(keys, f"{NEEDS_CONTINUOUS}. Remove the times, or {fix}.")
+    for position, name in enumerate(panel.variables):
+        if fold(name) == "time":
+            yield Fault(("variables", position), f"{name!r} is the column of `assay.times`. Rename it.")
 
 
 def _edges(panel: Panel) -> Iterator[Fault]:

@@ -45,6 +45,14 @@ def _lists(value: Any) -> Any:
     return [entry.split("|") if isinstance(entry, str) else entry for entry in entries]
 
 
+def _times(value: Any) -> Any:
+    if isinstance(value, str) and ("," in value or " " in value.strip()):
+        raise Fault(
+            (), f"{value[:60]!r} is no list of numbers. Write [0, 2.5, 20], or in a workbook 0; 2.5; 20."
+        )
+    return [value] if isinstance(value, str | int | float) else value
+
+
 def _keyword(value: Any) -> Any:
     if not isinstance(value, str):
         return value
@@ -160,7 +168,7 @@ class Assay(Section):
     drop_volume: float = Field(default=2.5, gt=0, le=1000)
     stimulus: Annotated[dict[Name, Stimulus], BeforeValidator(_supplies)] = {}
     blocks: Names = ()
-    times: tuple[Annotated[float, Field(ge=0)], ...] = Field(default=(), max_length=MOST_TIMES)
+    times: Annotated[tuple[float, ...], BeforeValidator(_times)] = Field(default=(), max_length=MOST_TIMES)
     solvent: Annotated[Solvent, BeforeValidator(lambda v: {"name": v} if isinstance(v, str) else v)] = (
         Solvent()
     )
@@ -213,5 +221,5 @@ class Files(Section):
     compensate: bool = True
     gate: bool = True
     layer: Name | None = None
-    obs: dict[Literal["sample", "reagents", "batch", "block"], Name] = {}
+    obs: dict[Literal["sample", "reagents", "batch", "block", "time"], Name] = {}
     control_labels: Names = ()

@@ -5,6 +5,9 @@ import math
 STEADY = math.inf
 """The time of a well that has settled, and so of every well without a stated time."""
 MOST_TIMES = 100
+NEEDS_CONTINUOUS = "a time course is fitted with rates of change, which discrete states do not have"
+LACKS_TIME = "it has no `time`, and other wells do. Give its time since the stimulus, or `steady state`."
+NEGATIVE_TIME = "is negative. Count from the stimulus, and write 0 for a well read before it."
 TOO_MANY_TIMES = (
     f"there are more than {MOST_TIMES} different times. Round them to those that were meant; if they are an "
     "instrument's clock, rename the column."

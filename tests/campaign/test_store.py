@@ -7,10 +7,12 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from planner import Campaign, InputError, PlannerError
 from planner.campaign.store import FILE_NAME
+from planner.records.times import STEADY
 from tests.support.campaigns import SixWells, results_of, small_panel
 
 resource = pytest.importorskip("resource", reason="these tests fork, and limit the size of files")
@@ -154,3 +156,18 @@ def test_the_archived_store_of_format_1_opens_and_goes_on(tmp_path):
     assert len(Campaign.open(tmp_path).measurements()) == 0
     campaign.restore("b1_002", "a third thought")
     np.testing.assert_array_equal(Campaign.open(tmp_path).measurements().rows(), well.values)
+
+
+def test_the_archived_store_of_format_2_opens_and_takes_on_times(tmp_path):
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
+        connection.executescript((Path(__file__).parent / "archive/format-2.sql").read_text("utf-8"))
+    campaign = Campaign.open(tmp_path)
+    assert {well.time for well in campaign.pending.wells} == {STEADY}
+    campaign.update_panel(small_panel(assay={"cells_per_well": 1, "times": [0, 5]}))
+    campaign.tell(pd.DataFrame([{"sample": "x", "reagents": "iA", "time": 5, "A": 7, "B": 8, "C": 9}]))
+    wells = Campaign.open(tmp_path).measurements().wells
+    assert [(well.time, well.censored.any()) for well in wells] == [
+        (STEADY, False),
+        (STEADY, True),
+        (5, False),
+    ]

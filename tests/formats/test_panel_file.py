@@ -109,3 +109,10 @@ prior: {network: network.tab}
     panel = read_panel(tmp_path / "panel.yaml")
     assert (len(panel.prior.network), len(panel.suspected_edges)) == (18, 16)
     assert [panel.suspected_targets(name) for name in panel.reagents] == [("EGFR",), ("IGFR",), ()]
+
+
+@pytest.mark.parametrize("cells", [["0; 2.5; 20"], [0, 2.5, 20]])
+def test_a_workbook_lists_times_in_one_cell_or_several(tmp_path, cells):
+    settings = [["key", "value", "more", "last"], ["assay.times", *cells]]
+    panel = read_panel(workbook(tmp_path / "panel.xlsx", SHEETS | {"settings": settings}))
+    assert panel.times == (0, 2.5, 20)

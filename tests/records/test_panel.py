@@ -176,3 +176,42 @@ def test_the_measured_view_is_a_valid_panel_without_unmeasured_nodes(load):
     assert view.design.focus == ("Raf", ("Raf", "Mek"))
     assert Panel.model_validate_json(view.model_dump_json()) == view
     assert view.measured_view() is view
+
+
+@pytest.mark.parametrize(("written", "times"), [("[20, 0, 2.5]", (0, 2.5, 20)), ("30", (30,))])
+def test_times_are_a_list_or_one_number(load, written, times):
+    assert load(f"{BASE}assay: {{times: {written}}}").times == times
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ("assay: {times: [5, 5.0]}", "line 5, assay.times: '5' is listed twice"),
+        ("assay: {times: [-5, 5]}", "line 5, assay.times: -5 is negative"),
+        ("assay: {times: [0]}", "Add later times"),
+        ("assay: {times: [5 min]}", "with no unit"),
+        ("assay:\n  times: 0, 5", "no list of numbers"),
+        ("assay: {times: [5]}\nreadout: discrete", "assay.times: .* discrete states"),
+        ("assay: {times: [5]}\ndiscretise: 3", "remove `discretise`"),
+        ("assay: {stimulus: {EGF: {target: [EGFR]}}}", "stimulus.EGF.target: 'EGFR' is not a variable"),
+        (
+            "  X: {effect: mechanism, compound: C}\n  Y: {effect: mechanism, compound: C, ligand: false}",
+            "line 6, reagents.Y.ligand: only one of 'X' and 'Y'",
+        ),
+    ],
+)
+def test_faults_of_a_time_course_are_named(load, extra, message):
+    with pytest.raises(InputError, match=message):
+        load(BASE + extra)
+
+
+def test_a_variable_is_called_time_only_without_times(load):
+    assert load("variables: [Time]").variables == ("Time",)
+    with pytest.raises(InputError, match="'Time' is the column of"):
+        load("variables: [Time]\nassay: {times: [5]}")
+
+
+def test_without_its_unmeasured_target_an_inhibitor_is_still_no_ligand(load):
+    extra = "  X: {target: R, effect: activity}\nunmeasured: R\nassay: {stimulus: {EGF: {target: [R, Raf]}}}"
+    view = load(BASE + extra).measured_view()
+    assert (view.reagents["X"].is_ligand, view.assay.stimulus["EGF"].targets) == (False, ())

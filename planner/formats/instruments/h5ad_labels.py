@@ -1,5 +1,6 @@
 """The well and the reagents of each cell, from the `obs` table of an AnnData file."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from planner.errors import InputError, suggest
+from planner.formats.time_words import TIME_POINT, is_time_heading
 from planner.records.names import fold, respell
 from planner.records.panel import Panel
+from planner.records.times import MOST_TIMES
 
 _USUAL_OBS = {
     "sample": ("sample",),
@@ -22,10 +25,9 @@ _USUAL_CONTROLS = {"non-targeting", "non_targeting", "nontargeting", "ntc", "ctr
 def cell_labels(obs: pd.DataFrame, panel: Panel, stem: str) -> dict[str, NDArray[Any]]:
     """In a pooled screen `sample` is a lane, and the cells of each condition in a lane are a well."""
     headings = _headings(obs, panel)
-    labels = {
-        role: obs[heading].astype("string").fillna("").to_numpy(dtype=object)
-        for role, heading in headings.items()
-    }
+    labels = {role: _texts(obs[heading]) for role, heading in headings.items()}
+    if found := _time_heading(obs, panel):
+        labels[TIME_POINT if "time" in panel.files.obs else found] = _texts(obs[found])
     if "reagents" not in labels:
         return labels
     labels["reagents"] = _conditions(labels["reagents"], panel)
@@ -42,17 +44,29 @@ def cell_labels(obs: pd.DataFrame, panel: Panel, stem: str) -> dict[str, NDArray
     return labels
 
 
+def _texts(column: pd.Series) -> NDArray[Any]:
+    return column.astype("string").fillna("").to_numpy(dtype=object)
+
+
 def _headings(obs: pd.DataFrame, panel: Panel) -> dict[str, str]:
-    chosen = {str(role): name for role, name in panel.files.obs.items()}
-    headings = {}
-    for role, usual in _USUAL_OBS.items():
-        wanted = [respell(name, obs.columns) for name in ([chosen[role]] if role in chosen else usual)]
-        if present := [name for name in wanted if name in obs]:
-            headings[role] = present[0]
-        elif role in chosen:
-            hint = suggest(wanted[0], obs.columns)
-            raise InputError(f"its obs has no column {wanted[0]!r} for files.obs.{role}. {hint}")
-    return headings
+    found = {role: _heading(obs, role, usual, panel) for role, usual in _USUAL_OBS.items()}
+    return {role: heading for role, heading in found.items() if heading}
+
+
+def _time_heading(obs: pd.DataFrame, panel: Panel) -> str | None:
+    """A time that differs from cell to cell, such as a pseudotime, is not when they were read."""
+    named = [name for name in obs.columns if is_time_heading(name) and name not in panel.variables]
+    usual = [name for name in named if obs[name].nunique() <= MOST_TIMES]
+    return _heading(obs, "time", sorted(usual, key=lambda name: name != "time"), panel)
+
+
+def _heading(obs: pd.DataFrame, role: str, usual: Sequence[str], panel: Panel) -> str | None:
+    chosen = [name for own, name in panel.files.obs.items() if own == role]
+    wanted = [respell(name, obs.columns) for name in chosen or usual]
+    if chosen and wanted[0] not in obs:
+        hint = suggest(wanted[0], obs.columns)
+        raise InputError(f"its obs has no column {wanted[0]!r} for files.obs.{role}. {hint}")
+    return next((name for name in wanted if name in obs), None)
 
 
 def _conditions(guides: NDArray[Any], panel: Panel) -> NDArray[Any]:

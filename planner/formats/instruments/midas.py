@@ -19,7 +19,7 @@ from planner.formats.instruments.midas_headings import headings, plain_name
 from planner.formats.instruments.midas_times import reading_times, spelled, time_points
 from planner.formats.instruments.remarks import Remarks
 from planner.formats.tables import text_column
-from planner.formats.time_column import TIME_POINT
+from planner.formats.time_words import TIME_POINT
 from planner.records.panel import Panel
 from planner.records.provenance import Omission, Provenance
 from planner.records.times import time_name

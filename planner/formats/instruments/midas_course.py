@@ -66,20 +66,26 @@ def once_at_the_start(
     """The rows to keep, and every row's reagents.
 
     One sample taken before the ligands came is often pasted under each of them. It is one well, with only
-    the reagents that all its copies name.
+    the reagents that all its copies name. If it also stands for a later well without ligands, that is kept.
     """
     reagents, cells = labels["reagents"].tolist(), readings.to_numpy(dtype=object, na_value=None)
+    ligands = {name for name in set().union(*map(_names, reagents)) if _is_ligand(name, panel)}
     copies: dict[Hashable, list[int]] = {}
-    for row in np.flatnonzero(times == 0).tolist():
-        earlier = frozenset(name for name in _names(reagents[row]) if not _is_ligand(name, panel))
-        key = earlier, labels["block"].iloc[row], labels["batch"].iloc[row], *cells[row]
-        copies.setdefault(key, []).append(row)
+    for row, (block, batch) in enumerate(zip(labels["block"], labels["batch"], strict=True)):
+        if times[row] == 0 or ligands.isdisjoint(_names(reagents[row])):
+            copies.setdefault(
+                (frozenset(_names(reagents[row]) - ligands), block, batch, *cells[row]), []
+            ).append(row)
     kept = np.ones(len(times), dtype=bool)
     for rows in copies.values():
+        start = [row for row in rows if times[row] == 0]
         # A few rounded readings may agree between true replicates.
-        if len({reagents[row] for row in rows}) > 1 or pd.notna(cells[rows[0]]).sum() > _FEW_READINGS:
-            shared = set.intersection(*(_names(reagents[row]) for row in rows))
-            reagents[rows[0]], kept[rows[1:]] = "+".join(sorted(shared)) or "control", False
+        telling = pd.notna(cells[rows[0]]).sum() > _FEW_READINGS
+        if telling and len(rows) > len(start):
+            kept[start] = False
+        elif telling or len({reagents[row] for row in start}) > 1:
+            shared = set.intersection(*(_names(reagents[row]) for row in start))
+            reagents[start[0]], kept[start[1:]] = "+".join(sorted(shared)) or "control", False
     return kept, reagents
 
 
