@@ -19,6 +19,7 @@ scheduler: null  # the address of a Dask scheduler, to run on its workers instea
 
 hidden: 0        # common causes that the panel does not name
 unmeasured: 0    # nodes of the network without a reading: how many, or their names
+times: null      # when wells may be read after the stimulus, such as [0, 5, 20]; else the panel's, or steady state
 shelf:
   targets: null  # by default the network's own, or drawn at random
   reagent_share: 0.5

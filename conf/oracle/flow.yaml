@@ -5,6 +5,9 @@ instrument: flow
 strength: [0.9, 1.4]
 and_share: 0.6
 culture_sd: 0.05
+time_scale: null  # by default, one that suits the times
+speed_spread: 10
+desensitisation: 0.0
 inhibition: [0.8, 0.97]
 off_targets: 0.0
 well_sd: 0.06

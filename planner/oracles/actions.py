@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from planner.arrays import Floats
 from planner.errors import InputError, suggest
 from planner.records.panel import Panel
 from planner.records.panel_sections import Effect
@@ -29,6 +30,24 @@ class Action:
 
 
 Actions = tuple[Action, ...]
+Logs = dict[Effect, Floats]
+"""For each effect, the log of the factor on each [node, cell]."""
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """A well had `before` long before time 0, got the stimulus and `added` then, and is read at `time`."""
+
+    before: Actions
+    added: Actions
+    time: float
+
+
+def acted_on(logs: Logs, actions: Actions) -> Logs:
+    changed = {effect: own.copy() for effect, own in logs.items()}
+    for action in actions:
+        changed[action.effect][action.target] += action.log_fold
+    return changed
 
 
 def draw_actions(

@@ -20,7 +20,7 @@ from functools import cached_property
 import numpy as np
 
 from planner.arrays import Bools, Floats
-from planner.oracles.actions import Actions
+from planner.oracles.actions import Actions, Logs, acted_on
 from planner.oracles.truth import ordered_components
 
 # At rest most of a protein is unmodified, which leaves a stimulus room to raise it several fold.
@@ -89,21 +89,36 @@ class Pathway:
             self.severed, 0, np.abs(self.weights) / steepest_drive / _steepest_cycle(self.michaelis)
         )
 
+    @property
+    def resting_ratio(self) -> Floats:
+        """Each kinase's capacity over its phosphatase's, in a typical control cell."""
+        f, j = self.resting, self.michaelis
+        return f * (j + 1 - f) / ((1 - f) * (j + f))
+
     def levels(self, actions: Actions, cells: int, rng: np.random.Generator) -> Floats:
         """A row for each cell of one well, with a column for each node."""
+        return np.exp(self.settled(acted_on(self.draw_cells(cells, rng), actions))).T
+
+    def draw_cells(self, cells: int, rng: np.random.Generator) -> Logs:
         nodes = len(self.weights)
-        logs = {
+        return {
             "abundance": rng.standard_normal((nodes, cells)) * self.total_sd[:, None]
             + rng.normal(0, self.culture_sd, (nodes, 1)),
             "mechanism": rng.normal(0, self.enzyme_sd, (nodes, cells)),
             "activity": np.zeros((nodes, 1)),
         }
-        for action in actions:
-            logs[action.effect][action.target] += action.log_fold
-        f, j = self.resting, self.michaelis
-        resting_ratio = f * (j + 1 - f) / ((1 - f) * (j + f))
-        ratios = resting_ratio[:, None] * np.exp(logs["mechanism"])
-        return np.exp(self._steady_state(logs["abundance"], ratios, logs["activity"])).T
+
+    def settled(self, logs: Logs) -> Floats:
+        """The log level of each [node, cell] at steady state."""
+        ratios = self.resting_ratio[:, None] * np.exp(logs["mechanism"])
+        return self._steady_state(logs["abundance"], ratios, logs["activity"])
+
+    def drives(self, sent: Floats) -> Floats:
+        """[kinase or phosphatase, node, cell], from the logs of what each [node, cell] sends."""
+        drives = np.empty((2, *sent.shape))
+        for node, sides in enumerate(self._regulators):
+            drives[0, node], drives[1, node] = (self._drive(node, side, sent) for side in sides)
+        return drives
 
     @cached_property
     def _components(self) -> list[list[int]]:

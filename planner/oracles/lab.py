@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 from zlib import crc32
 
 import numpy as np
@@ -10,9 +10,11 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from planner.arrays import Floats
-from planner.oracles.actions import Actions
+from planner.errors import InputError
+from planner.oracles.actions import Actions, Exposure
 from planner.records.batch import Batch, PlannedWell
 from planner.records.condition import Condition
+from planner.records.times import STEADY
 
 _WELL_STREAM, _DAY_STREAM = 101, 102
 
@@ -27,12 +29,28 @@ class System(Protocol):
         """What the instrument reports for `values` when each channel is off by `drift`."""
 
 
+@runtime_checkable
+class TimedSystem(Protocol):
+    def sample_at(self, exposure: Exposure, cells: int, rng: np.random.Generator) -> np.ndarray:
+        """As `System.sample`, some time after the stimulus."""
+
+
+def timed(system: System) -> TimedSystem:
+    if not isinstance(system, TimedSystem):
+        raise InputError(
+            "This simulator has only a steady state, so it cannot read wells at stated times. Choose one "
+            "that has time (flow, mass, bulk or sbml), or leave the times out."
+        )
+    return system
+
+
 @dataclass(frozen=True)
 class SimulatedLab:
     """Every well has a seed of its own, so results do not depend on `workers`.
 
     `well_sd` is the drift of each channel from well to well, and `batch_sd` that shared by the wells of
-    one batch and block. `blocks` has the system and actions of those that have their own.
+    one batch and block. `blocks` has the system and actions of those that have their own. In a time course
+    the `ligands` come at time 0.
     """
 
     system: System
@@ -44,6 +62,7 @@ class SimulatedLab:
     batch_sd: float = 0.0
     workers: int = 1
     blocks: Mapping[str, tuple[System, Mapping[str, Actions]]] = field(default_factory=dict)
+    ligands: frozenset[str] = frozenset()
 
     def run(self, batch: Batch) -> pd.DataFrame:
         wells = Parallel(self.workers)(
@@ -57,7 +76,12 @@ class SimulatedLab:
         size = len(self.variables)
         drift = day.normal(0, self.batch_sd, size) + rng.normal(0, self.well_sd, size)
         system, actions = self.blocks.get(well.block, (self.system, self.actions))
-        values = system.sample(combined(actions, well.condition), self.cells, rng)
+        if well.time == STEADY:
+            values = system.sample(combined(actions, well.condition), self.cells, rng)
+        else:
+            before = combined(actions, well.condition - self.ligands)
+            added = combined(actions, well.condition & self.ligands) if well.time else ()
+            values = timed(system).sample_at(Exposure(before, added, well.time), self.cells, rng)
         return system.read(values, drift, rng)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from planner.errors import InputError
 from planner.records.panel import Panel
+from planner.records.times import STEADY
 
 _FIGURE4_PATHS = ("1 4 5 6 7 5", "2 4", "3 9 10 11 8 9", "10 7 13 14", "10 12 14")
 _LONGEST_LOOP = 5
@@ -86,8 +87,11 @@ class SbmlModel:
     species: Sequence[str] | None = None
     fixed: Mapping[str, float] = field(default_factory=dict)
 
-    def graph(self, panel: Panel | None = None) -> nx.DiGraph:
-        """The model's edges between `species`, or between the nodes of `panel`, however spelled."""
+    def graph(self, panel: Panel | None = None, times: Sequence[float] = ()) -> nx.DiGraph:
+        """The model's edges between `species`, or between the nodes of `panel`, however spelled.
+
+        They are those that act up to the last of `times`, by default the panel's, or else at steady state.
+        """
         from planner.oracles.sbml.network import model_graph
 
         if isinstance(self.species, str) or not isinstance(self.fixed, Mapping):
@@ -98,7 +102,9 @@ class SbmlModel:
             raise InputError("The panel's nodes are the species to follow. Leave `species` out.")
         spellings = panel.spellings if panel else {}
         nodes = panel.nodes if panel else map(str, self.species or ())
-        return model_graph(Path(self.path), {n: (n, *spellings.get(n, ())) for n in nodes}, self.fixed)
+        named = {n: (n, *spellings.get(n, ())) for n in nodes}
+        read_at = tuple(sorted(times)) or (panel.times if panel else (STEADY,))
+        return model_graph(Path(self.path), named, self.fixed, read_at)
 
 
 FAMILIES: dict[str, Callable[[np.random.Generator, int], nx.DiGraph]] = {

@@ -32,5 +32,6 @@ class Oracle(Protocol):
         Parameters
         ----------
         batch
-            Each of its `wells` has a `sample`, a `block`, and a `condition`: the set of its reagents' names.
+            Each of its `wells` has a `sample`, a `block`, a `condition`, which is the set of its reagents'
+            names, and the `time` after the stimulus at which it is read, which is infinite at steady state.
         """

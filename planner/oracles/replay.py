@@ -7,9 +7,10 @@ import pandas as pd
 
 from planner.errors import InputError
 from planner.oracles.lab import results_table
-from planner.records.batch import Batch
-from planner.records.condition import condition_name
+from planner.records.batch import Batch, PlannedWell
+from planner.records.condition import Condition, condition_name
 from planner.records.measurements import Measurements, Well
+from planner.records.times import STEADY, time_name
 
 
 class ReplayLab:
@@ -25,15 +26,18 @@ class ReplayLab:
 
     def run(self, batch: Batch) -> pd.DataFrame:
         new = [well for well in batch.wells if well.sample not in self._served]
-        short = Counter(well.condition for well in new) - Counter(well.condition for well in self._unused)
+        short = Counter(map(_kind, new)) - Counter(map(_kind, self._unused))
         if short and self.strict:
-            lacking = ", ".join(f"{count} of {condition_name(c)}" for c, count in short.items())
+            lacking = ", ".join(
+                f"{count} of {condition_name(held)}" + f" at time {time_name(time)}" * (time != STEADY)
+                for (held, time), count in short.items()
+            )
             raise InputError(
                 f"The record lacks wells for batch {batch.number}: {lacking}. Limit the panel to what was "
                 "recorded, or pass strict=False to count these wells as lost."
             )
         for well in new:
-            if match := next((w for w in self._unused if w.condition == well.condition), None):
+            if match := next((w for w in self._unused if _kind(w) == _kind(well)), None):
                 self._unused.remove(match)
                 self._served[well.sample] = match
 
@@ -45,3 +49,7 @@ class ReplayLab:
             table[variable] = table[variable].map(dict(enumerate(labels)))
         weighted = any(well.weights is not None for well in answer.wells)
         return table.assign(weight=answer.row_weights()) if weighted else table
+
+
+def _kind(well: Well | PlannedWell) -> tuple[Condition, float]:
+    return well.condition, well.time

@@ -17,14 +17,17 @@ from planner.oracles.exact import ExactLab
 from planner.oracles.instruments.instrument import INSTRUMENTS, Biology, InstrumentedPathway, instrument_for
 from planner.oracles.kernels import Kernel, check_table
 from planner.oracles.kinetic import KineticSystem
-from planner.oracles.lab import SimulatedLab, System
+from planner.oracles.lab import SimulatedLab, System, timed
 from planner.oracles.linear import LinearSystem
 from planner.oracles.options import Range, checked, checked_range
 from planner.oracles.oracle import Oracle
+from planner.oracles.stimulation import StimulatedPathway, time_scale_for
 from planner.oracles.truth import Line, Truth
 from planner.records.panel import Panel
+from planner.records.panel_sections import Assay, Stimulus
+from planner.records.times import STEADY
 
-_SYSTEM_STREAM, _REAGENT_STREAM, _INSTRUMENT_STREAM = 103, 104, 109
+_SYSTEM_STREAM, _REAGENT_STREAM, _INSTRUMENT_STREAM, _TIME_STREAM = 103, 104, 109, 112
 _MOST_STATES = 100
 _REAL_BENCH: dict[str, Any] = {"inhibition": (0.75, 0.95), "well_sd": 0.06, "batch_sd": 0.15}
 # An enzyme edge is as steep as its weight at one point only, so its loops need less damping.
@@ -41,6 +44,9 @@ def enzyme_lab(
     and_share: float = 0.6,
     culture_sd: float = 0.05,
     resistance: float = 30.0,
+    time_scale: float | None = None,
+    speed_spread: float = 10.0,
+    desensitisation: float = 0.0,
     **options: Any,
 ) -> SimulatedLab:
     """Modification cycles, read by `flow`, `mass` or `bulk`: by default bulk for 1 cell a well, else flow.
@@ -48,21 +54,52 @@ def enzyme_lab(
     Reagents are partial and follow their doses, and wells and days drift. `options` go to the instrument
     or to `simulated_lab`. A seed gives the same pathway and reagents under every instrument. A block
     needs `resistance` times the dose of a compound that it resists.
+
+    If the panel has times, proteins relax in about `time_scale`, by default one that suits those times, and
+    the slowest takes up to `speed_spread` times as long as the fastest. The stimulus loses the share
+    `desensitisation` of its first strength.
     """
     truth, rng = truth.seen_by(panel), np.random.default_rng([seed, _SYSTEM_STREAM])
     weights = truth.draw_weights(rng, checked_range("strength", strength, most=5), _ENZYME_LOOP_GAIN)
     pathway = Pathway.draw(weights, rng, checked("and_share", and_share), checked("culture_sd", culture_sd))
-    alike = replace(truth, blocks={})
-    system, lab = _instrumented(pathway, alike, panel, seed, instrument, options, _option_names(enzyme_lab))
+
+    def biology(own: Pathway) -> Biology:
+        if panel.times == (STEADY,):
+            return own
+        rng = np.random.default_rng([seed, _TIME_STREAM])
+        scale = time_scale_for(panel.times) if time_scale is None else time_scale
+        return StimulatedPathway.draw(
+            own,
+            _stimulated_nodes(truth, panel, rng),
+            rng,
+            checked_range("time_scale", scale, least=1e-12, most=1e12)[0],
+            checked_range("speed_spread", speed_spread, least=1, most=1e4)[0],
+            checked("desensitisation", desensitisation, most=0.99),
+        )
+
+    alike, taken = replace(truth, blocks={}), _option_names(enzyme_lab)
+    system, lab = _instrumented(biology(pathway), alike, panel, seed, instrument, options, taken)
     fold, _ = checked_range("resistance", resistance, least=1, most=1e6)
     blocks = {
         block: (
-            replace(system, pathway=replace(pathway, severed=truth.lacking(block))),
+            replace(system, pathway=biology(replace(pathway, severed=truth.lacking(block)))),
             resisted(lab.actions, panel, line.resists, fold),
         )
         for block, line in truth.blocks.items()
     }
     return replace(lab, blocks=blocks)
+
+
+def _stimulated_nodes(truth: Truth, panel: Panel, rng: np.random.Generator) -> list[int]:
+    """A stimulus without stated targets, or without a name, reaches the top of each cascade."""
+    tops, stimuli = truth.cascade_tops(rng), list((panel.assay or Assay()).stimulus.values()) or [Stimulus()]
+    return _places(truth, [name for own in stimuli for name in own.targets or tops], "stimulus's target")
+
+
+def _places(truth: Truth, names: Collection[str], role: str) -> list[int]:
+    for name in sorted(set(names) - set(truth.nodes)):
+        raise InputError(f"The {role} {name!r} is not in the true network. {suggest(name, truth.nodes)}")
+    return list(map(truth.nodes.index, names))
 
 
 def sbml_lab(
@@ -86,6 +123,8 @@ def sbml_lab(
     truth, rng = truth.seen_by(panel), np.random.default_rng([seed, _SYSTEM_STREAM])
     if (cell := truth.graph.graph.get("cell")) is None:
         raise InputError("The sbml simulator runs a kinetic model. Give one: network=sbml network.path=FILE.")
+    if cell.times != panel.times:
+        raise InputError("The model's graph is for other times than the panel's. Give the model itself.")
     for name, reagent in panel.reagents.items():
         for target in reagent.targets if reagent.effect == "activity" else ():
             if truth.graph.nodes[target].get("effect") == "abundance":
@@ -216,14 +255,15 @@ def simulated_lab(
     if any(line != Line() for line in truth.blocks.values()):
         raise InputError("Only the enzyme simulator has blocks that differ. Use it, or make them alike.")
     truth, cells = truth.seen_by(panel), _cells_per_well(panel)
-    nodes, rng = truth.nodes, np.random.default_rng([seed, _REAGENT_STREAM])
-    for name in sorted(set(receptors) - set(nodes)):
-        raise InputError(f"The receptor {name!r} is not in the true network. {suggest(name, nodes)}")
-    actions = draw_actions(panel, nodes, rng, inhibition, off_targets, list(map(nodes.index, receptors)))
+    if panel.times != (STEADY,):
+        timed(system)
+    reached, rng = _places(truth, receptors, "receptor"), np.random.default_rng([seed, _REAGENT_STREAM])
+    actions = draw_actions(panel, truth.nodes, rng, inhibition, off_targets, reached)
     if titrate:
         actions = titrated(actions, panel)
     drift = checked("well_sd", well_sd, most=10), checked("batch_sd", batch_sd, most=10)
-    return SimulatedLab(system, truth.variables, actions, cells, seed, *drift, workers)
+    ligands = frozenset(name for name, reagent in panel.reagents.items() if reagent.is_ligand)
+    return SimulatedLab(system, truth.variables, actions, cells, seed, *drift, workers, ligands=ligands)
 
 
 def _cells_per_well(panel: Panel) -> int:

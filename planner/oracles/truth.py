@@ -93,9 +93,17 @@ class Truth:
 
     def most_upstream(self) -> list[str]:
         """The nodes that have children, and that nothing drives from outside a loop of their own."""
+        return list(self._top_loops())
+
+    def cascade_tops(self, rng: np.random.Generator) -> list[str]:
+        """The most upstream nodes, with one member standing for each loop among them."""
+        loops = self._top_loops()
+        return list({loops[name]: name for name in rng.permutation(list(loops)).tolist()}.values())
+
+    def _top_loops(self) -> dict[str, int]:
         blocks = nx.condensation(self.graph)
-        block_of = blocks.graph["mapping"]
-        return [name for name in self.nodes if self.graph[name] and not blocks.in_degree(block_of[name])]
+        block_of = {name: blocks.graph["mapping"][name] for name in self.nodes if self.graph[name]}
+        return {name: block for name, block in block_of.items() if not blocks.in_degree(block)}
 
     def links(self) -> Floats:
         """The adjacency matrix [parent, child] of the nodes, followed by the hidden causes."""

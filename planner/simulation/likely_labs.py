@@ -12,6 +12,7 @@ from planner.oracles.instruments.instrument import INSTRUMENTS, instrument_for
 from planner.oracles.networks import SbmlModel
 from planner.records.network import Network
 from planner.records.panel import Panel
+from planner.records.times import STEADY
 from planner.simulation.world import NetworkSource, World, build_world
 
 _PLAIN = {
@@ -85,6 +86,8 @@ class LikelyLabs:
             source = "the fitted network, each open edge as likely as its confidence, and new edge strengths"
         else:
             source = "the prior network" if self.panel.suspected_edges else "random networks with feedback"
+        if self.panel.times != (STEADY,) and not isinstance(self.network, SbmlModel):
+            kinetics += " at speeds that suit the panel's times"
         plain = _PLAIN.get(self.simulator)
         return f"{source}, with " + (plain or f"{kinetics}, partial reagents, and {_READ_BY[self.simulator]}")
 

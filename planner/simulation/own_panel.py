@@ -25,6 +25,15 @@ def with_limits(panel: Panel, assay: Keys, budget: Keys, defaults: Mapping[str, 
     return Panel.from_mapping(fields)
 
 
+def reading_times(times: object, panel: Panel | Keys | None) -> tuple[float, ...]:
+    """`times` as a panel holds them; without any, those of `panel` or of its sections."""
+    if times is None and isinstance(panel, Panel):
+        return panel.times
+    if times is None and isinstance(panel, Mapping):
+        times = dict(panel.get("assay") or {}).get("times")
+    return Panel.from_mapping({"variables": ["any"], "assay": {"times": times}}).times
+
+
 def check_readout(panel: Panel, readout: str) -> None:
     if readout != panel.readout:
         fitting = "discrete" if panel.readout == "discrete" else "bulk, flow or mass"

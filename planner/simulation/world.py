@@ -14,7 +14,7 @@ from planner.oracles.oracle import Oracle
 from planner.oracles.simulators import simulator_named
 from planner.oracles.truth import Line, Truth
 from planner.records.panel import Panel
-from planner.simulation.own_panel import check_readout, given, named_for, with_limits
+from planner.simulation.own_panel import check_readout, given, named_for, reading_times, with_limits
 
 _GRAPH_STREAM, _SHELF_STREAM, _UNMEASURED_STREAM, _BLOCK_STREAM = 106, 107, 110, 111
 _ASSAY = {"cells_per_well": 25, "max_reagents_per_well": 4}
@@ -49,6 +49,7 @@ def build_world(
     blocks: Sequence[str] = (),
     differing_edges: int = 0,
     resisted: int = 0,
+    times: Sequence[float] | None = None,
     readout: str | None = None,
     cells_per_well: int | None = None,
     max_reagents_per_well: int | None = None,
@@ -80,6 +81,8 @@ def build_world(
         Further reagents, which stimulate a node that the panel does not state.
     blocks, differing_edges, resisted
         Each differing edge is missing from one of the blocks, and the last resists so many compounds.
+    times
+        When wells may be read after the stimulus. By default those of `panel`; with none, at steady state.
     readout, cells_per_well, max_reagents_per_well, wells, batches
         As in a panel. By default those of `panel`, or else 25 cells, 4 reagents, 48 wells and 4 batches.
     panel
@@ -91,11 +94,12 @@ def build_world(
     >>> world.panel.variables
     ('X1', 'X2', 'X3', 'X4', 'X5')
     """
-    assay = {"cells_per_well": cells_per_well, "max_reagents_per_well": max_reagents_per_well}
+    assay = {"cells_per_well": cells_per_well, "max_reagents_per_well": max_reagents_per_well, "times": times}
     budget = {"wells": wells, "batches": batches}
     own = panel if isinstance(panel, Panel) else None
     rng = np.random.default_rng([seed, _GRAPH_STREAM])
-    truth = Truth.with_hidden_causes(_draw_graph(network, size, rng, own), hidden, rng)
+    graph = _draw_graph(network, size, rng, own, reading_times(times, panel))
+    truth = Truth.with_hidden_causes(graph, hidden, rng)
     if isinstance(panel, Panel):
         if unmeasured or targets or doses or ligands or blocks:
             raise InputError("Your panel has its own nodes, reagents and blocks. Change them there.")
@@ -107,9 +111,8 @@ def build_world(
         truth = truth.without_readings(_draw_unmeasured(truth.graph, unmeasured, seed))
         rng = np.random.default_rng([seed, _SHELF_STREAM])
         if targets is None:
-            graph = truth.graph
             targets = graph.graph.get("targets") or _draw_targets(graph, reagent_share, break_every_loop, rng)
-        sections = {
+        sections: dict[str, Any] = {
             "readout": readout or _readout_of(oracle),
             "variables": truth.variables,
             "unmeasured": truth.unmeasured,
@@ -117,7 +120,10 @@ def build_world(
             "assay": _ASSAY | given(assay) | {"blocks": blocks},
             "budget": _BUDGET | given(budget),
         }
-        written = Panel.from_mapping(sections | dict(panel or {}))
+        sections |= dict(panel or {})
+        if times is not None:
+            sections["assay"] = dict(sections["assay"]) | {"times": times}
+        written = Panel.from_mapping(sections)
     truth = replace(truth, blocks=_draw_lines(truth.graph, written, differing_edges, resisted, seed))
     simulator = simulator_named(oracle) if isinstance(oracle, str) else oracle
     return World(truth, written, simulator(truth, written, seed, **oracle_options))
@@ -127,11 +133,13 @@ def _readout_of(oracle: object) -> str:
     return "discrete" if oracle == "discrete" else "continuous"
 
 
-def _draw_graph(network: Any, size: int, rng: np.random.Generator, own: Panel | None) -> nx.DiGraph:
+def _draw_graph(
+    network: Any, size: int, rng: np.random.Generator, own: Panel | None, times: Sequence[float]
+) -> nx.DiGraph:
     if isinstance(network, Path) or (isinstance(network, str) and network.endswith((".xml", ".sbml"))):
         network = SbmlModel(network)
     if isinstance(network, SbmlModel):
-        return network.graph(own)
+        return network.graph(own, times)
     if isinstance(network, str) and network not in FAMILIES:
         raise InputError(f"There is no network family {network!r}. {suggest(network, FAMILIES)}")
     if isinstance(network, str):

@@ -49,6 +49,7 @@ class Replicate:
             settings["seed"],
             hidden=settings["hidden"],
             unmeasured=settings.get("unmeasured", 0),
+            times=settings.get("times"),
             panel=self.panel or settings["panel"],
             **assay,
             **settings["shelf"],
@@ -69,7 +70,7 @@ class Replicate:
         self._make(self.settings["oracle"] | {"_partial_": True})
         self.strategy()
         self.learner()
-        if self.panel or isinstance(network, SbmlModel):
+        if self.panel or self.settings.get("times") or isinstance(network, SbmlModel):
             self.world()
 
     def _make(self, config: dict[str, Any]) -> Any:

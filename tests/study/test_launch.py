@@ -13,7 +13,7 @@ from omegaconf import OmegaConf
 
 from planner.errors import InputError
 from planner.study.launch import CONF, hydra_session, run_study
-from planner.study.settings import replicates
+from planner.study.settings import Replicate, replicates
 from planner.study.store import Store
 from planner.study.tables import results_table
 from tests.support.campaigns import FIELDS
@@ -179,3 +179,14 @@ def test_every_config_builds_a_world_and_a_strategy(option, tmp_path):
     assert first.world().panel.reagents
     assert callable(first.strategy().propose)
     assert callable(first.learner()) == (names["learner"] != "own")
+
+
+def test_a_study_with_times_reads_its_wells_at_them_or_stops_at_once(tmp_path):
+    timed = ["oracle=bulk", "strategy=random", "times=[0,5,20]", "replicates=1", "oracle.desensitisation=0.5"]
+    table = study(tmp_path / "bulk", *timed)
+    assert list(table["error"]) == [""]
+    (record,) = Store(tmp_path / "bulk")
+    world = Replicate(record["settings"]).world()
+    assert world.panel.times == (0, 5, 20) and world.lab.system.pathway.desensitisation == 0.5
+    with pytest.raises(InputError, match="only a steady state"):
+        study(tmp_path / "linear", "oracle=linear", "times=[0,5]")

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from planner.arrays import Floats
 from planner.errors import InputError, suggest
-from planner.oracles.actions import Actions
+from planner.oracles.actions import Actions, Exposure
 from planner.oracles.instruments.bulk import bulk
 from planner.oracles.instruments.flow import flow
 from planner.oracles.instruments.mass import mass
@@ -25,6 +25,12 @@ class Instrument(Protocol):
 class Biology(Protocol):
     def levels(self, actions: Actions, cells: int, rng: np.random.Generator) -> Floats:
         """A row for each cell of one well and a column for each node, near 1 in a control."""
+
+
+@runtime_checkable
+class TimedBiology(Protocol):
+    def levels_at(self, exposure: Exposure, cells: int, rng: np.random.Generator) -> Floats:
+        """As `Biology.levels`, some time after the stimulus."""
 
 
 INSTRUMENTS: dict[str, Callable[..., Instrument]] = {"flow": flow, "mass": mass, "bulk": bulk}
@@ -54,6 +60,12 @@ class InstrumentedPathway:
 
     def sample(self, actions: Actions, cells: int, rng: np.random.Generator) -> Floats:
         return self.pathway.levels(actions, cells * self.instrument.cells_per_row, rng)[:, : self.measured]
+
+    def sample_at(self, exposure: Exposure, cells: int, rng: np.random.Generator) -> Floats:
+        if not isinstance(self.pathway, TimedBiology):
+            raise InputError("This lab was built for a steady state. Give its panel `assay.times`.")
+        levels = self.pathway.levels_at(exposure, cells * self.instrument.cells_per_row, rng)
+        return levels[:, : self.measured]
 
     def read(self, values: Floats, drift: Floats, rng: np.random.Generator) -> Floats:
         return self.instrument.read(values, drift, rng)

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.arrays import Floats
-from planner.oracles.actions import Actions
+from planner.oracles.actions import Actions, Exposure, Logs, acted_on
 from planner.oracles.sbml.kinetics import Kinetics, UnsettledError
 from planner.records.panel_sections import Effect
+from planner.records.times import STEADY
 
 Handles = Mapping[Effect, tuple[str, ...]]
 """For each effect on one node, the species and parameters that it multiplies at time 0."""
@@ -21,13 +22,17 @@ _BRIGHTEST = 1000.0
 
 @dataclass(frozen=True)
 class Cell:
-    """A model with `handles` on its `nodes`, which are places among its states and their `rest`."""
+    """A model with `handles` on its `nodes`, which are places among its states and their `rest`.
+
+    If it is read at `times`, that is each state's peak up to the last of them.
+    """
 
     kinetics: Kinetics
     nodes: Mapping[str, int]
     handles: Mapping[str, Handles]
     rest: Floats
     settling_time: float
+    times: tuple[float, ...]
 
     def factors(self, logs: Mapping[tuple[str, Effect], float]) -> dict[str, float]:
         sums: dict[str, float] = defaultdict(float)
@@ -38,7 +43,8 @@ class Cell:
 
     def levels(self, logs: Mapping[tuple[str, Effect], float], time: float) -> dict[str, float]:
         """Each node relative to a control cell at rest, `time` after the changes in `logs`."""
-        amounts = self.kinetics.run((0, time), self.factors(logs))[-1]
+        start, end = self.kinetics.run((0, time or self.times[-1]), self.factors(logs))
+        amounts = end if time else start
         return {node: amounts[place] / self.rest[place] for node, place in self.nodes.items()}
 
     def steady_levels(self, logs: Mapping[tuple[str, Effect], float]) -> dict[str, float]:
@@ -62,18 +68,21 @@ class Culture:
 
     def levels(self, actions: Actions, cells: int, rng: np.random.Generator) -> Floats:
         """A row for each cell of one well, with a column for each node."""
+        return self.levels_at(Exposure(actions, (), STEADY), cells, rng)
+
+    def levels_at(self, exposure: Exposure, cells: int, rng: np.random.Generator) -> Floats:
+        """The file's initial state is that of time 0, however early the reagents came."""
         shape, spread = (1 if self.lysed else cells, len(self.nodes)), float(not self.lysed)
-        logs: dict[Effect, Floats] = {
-            "abundance": rng.normal(0, self.culture_sd, shape[1])
-            + rng.normal(0, spread * self.total_sd, shape),
-            "mechanism": rng.normal(0, spread * self.enzyme_sd, shape),
-            "activity": np.zeros(shape),
+        totals = rng.normal(0, self.culture_sd, shape[1]) + rng.normal(0, spread * self.total_sd, shape)
+        drawn: Logs = {
+            "abundance": totals.T,
+            "mechanism": rng.normal(0, spread * self.enzyme_sd, shape).T,
+            "activity": np.zeros(shape).T,
         }
-        for action in actions:
-            logs[action.effect][:, action.target] += action.log_fold
+        logs, time = acted_on(drawn, exposure.before + exposure.added), exposure.time
         rows = []
         for row in range(shape[0]):
-            own = {(n, effect): logs[effect][row, k] for effect in logs for k, n in enumerate(self.nodes)}
-            levels = self.cell.steady_levels(own)
+            own = {(n, effect): logs[effect][k, row] for effect in logs for k, n in enumerate(self.nodes)}
+            levels = self.cell.steady_levels(own) if time == STEADY else self.cell.levels(own, time)
             rows.append([levels[node] for node in self.nodes])
         return np.clip(rows, 0, _BRIGHTEST)

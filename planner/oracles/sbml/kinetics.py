@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import compress, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +23,24 @@ _SCHEDULE_POINTS = 1000
 _SETTLED = 1e-3
 _TRACE = 1e-6
 _STEP = 1e-5
+_MOMENTS_BETWEEN = 4
+_MOST_MOMENTS = 40
 
 
 class UnsettledError(InputError):
     """A model has no steady state to read."""
 
 
+def moments(times: Sequence[float]) -> list[float]:
+    """Time 0, then `times` with a few more between them."""
+    ends = sorted({0.0, *times})
+    between = max(1, min(_MOMENTS_BETWEEN, _MOST_MOMENTS // len(ends)))
+    return [0.0, *(float(t) for pair in pairwise(ends) for t in np.linspace(*pair, between + 1)[1:])]
+
+
 @dataclass(frozen=True)
 class Course:
-    """`amounts` is [time, state], at the first `TIMES`."""
+    """`amounts` is [time, state]. To judge settling, they are those at the first `TIMES`."""
 
     amounts: Floats
 
@@ -40,9 +49,18 @@ class Course:
         return np.asarray(self.amounts[-1])
 
     @property
+    def peak(self) -> Floats:
+        return np.asarray(np.abs(self.amounts).max(axis=0))
+
+    @property
     def trace(self) -> Floats:
         """For each state, an amount that is as good as none."""
-        return np.asarray(_TRACE * np.abs(self.amounts).max(axis=0))
+        return _TRACE * self.peak
+
+    @property
+    def sizes(self) -> Floats:
+        """The last amounts, but never 0."""
+        return np.asarray(np.maximum(np.abs(self.rest), np.where(self.trace > 0, self.trace, 1.0)))
 
     @property
     def moving(self) -> Bools:
@@ -60,12 +78,16 @@ class Course:
 
 @dataclass(frozen=True)
 class Kinetics:
-    """The model in `text`, of which `states` are followed. The first `changing` have laws."""
+    """The model in `text`, of which `states` are followed. The first `changing` have laws.
+
+    One that is `timed` need not settle.
+    """
 
     path: Path
     text: str
     states: tuple[str, ...]
     changing: int
+    timed: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_runner"}
@@ -138,11 +160,15 @@ class Kinetics:
 
     def jacobian(self, sizes: Floats) -> Floats:
         """[rate, state] where the last run ended, for changes of each state in units of its `sizes`."""
+        return self.slopes(dict(zip(self.states, sizes, strict=True)))
+
+    def slopes(self, sizes: Mapping[str, float]) -> Floats:
+        """As `jacobian`, with a column for each species or parameter in `sizes`."""
         model, rates = self._runner.model, self._runner.getRatesOfChangeNamedArray
         labels = rates().colnames
         rows = [labels.index(f"{name}'") for name in self.states[: self.changing]]
-        jacobian = np.zeros((len(self.states),) * 2)
-        for column, (name, size) in enumerate(zip(self.states, sizes, strict=True)):
+        jacobian = np.zeros((len(self.states), len(sizes)))
+        for column, (name, size) in enumerate(sizes.items()):
             amount, step = model[name], _STEP * size
             ends = [amount - step * (amount > step), amount + step]
             sides = []
@@ -156,7 +182,13 @@ class Kinetics:
         return jacobian
 
     def _unsettled(self, why: str) -> UnsettledError:
+        if self.timed:
+            return UnsettledError(
+                f"{self.path}: the model cannot be followed to the last time: {why}. Give earlier times, in "
+                "the model's own unit."
+            )
         return UnsettledError(
-            f"{self.path}: the model does not settle: {why}. Simulated wells are read at steady state, so "
-            "use another model, or give a parameter a value at which this one settles, under `fixed`."
+            f"{self.path}: the model does not settle: {why}. Give the times at which to read it, as "
+            "`times=[0,5,20]` in a study or `assay.times` in a panel; or give a parameter a value at which "
+            "it settles, under `fixed`."
         )

@@ -1,7 +1,7 @@
-"""From an SBML file to a cell that settles, with the nodes to measure and handles for reagents."""
+"""From an SBML file to a cell, with the nodes to measure and handles for reagents."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
@@ -11,10 +11,10 @@ from planner.arrays import Floats
 from planner.errors import InputError
 from planner.oracles.sbml.cells import Cell, Handles
 from planner.oracles.sbml.equations import Equations
-from planner.oracles.sbml.kinetics import Kinetics
 from planner.oracles.sbml.responses import conserved_sums, dependent_species
 from planner.oracles.sbml.scheme import Scheme
-from planner.oracles.sbml.supplies import sustained
+from planner.oracles.sbml.supplies import attempted, sustained
+from planner.records.times import STEADY
 
 _FEWEST_FORMS, _MOST_NODES = 3, 30
 SWITCH_ON = "If a stimulus is off or passes, give it a value under `fixed`."
@@ -31,13 +31,23 @@ class Prepared:
     held: list[str]
 
 
-def prepare(path: Path, named: Mapping[str, Sequence[str]], fixed: Mapping[str, float]) -> Prepared:
-    """`named` gives the spellings of each node. Without any, the nodes are chosen here."""
-    equations, ids, kinetics, course, scheme, held = sustained(path, named, fixed)
+def prepare(
+    path: Path, named: Mapping[str, Sequence[str]], fixed: Mapping[str, float], times: tuple[float, ...]
+) -> Prepared:
+    """`named` gives the spellings of each node. Without any, the nodes are chosen here.
+
+    A model that is read at `times` runs as written, and its ligands may run out.
+    """
+    timed = times != (STEADY,)
+    if not times[-1]:
+        raise InputError(f"{path}: nothing has happened yet at time 0. Give later times too.")
+    attempt = attempted(path, named, fixed, {}, times) if timed else sustained(path, named, fixed)
+    equations, ids, kinetics, course, scheme, held = attempt
+    usual, when = (course.peak, "throughout") if timed else (course.rest, "at rest")
     states = list(kinetics.states)
-    there = list(compress(states, course.rest > course.trace))
+    there = list(compress(states, usual > course.trace))
     for node in (node for node, name in ids.items() if name not in there):
-        raise InputError(f"{path}: {node!r} is 0 at rest, so nothing can lower it. Leave it out. {SWITCH_ON}")
+        raise InputError(f"{path}: {node!r} is 0 {when}, so nothing can lower it. Leave it out. {SWITCH_ON}")
 
     ruled = [states.index(name) for name in equations.ruled]
     reacting = [k for k in range(kinetics.changing) if k not in ruled]
@@ -54,10 +64,9 @@ def prepare(path: Path, named: Mapping[str, Sequence[str]], fixed: Mapping[str, 
             "Choose one form of each protein."
         )
     handles = {node: _add_handles(equations, scheme, name, set(ids.values())) for node, name in ids.items()}
-    kinetics = Kinetics(path, equations.text, kinetics.states, kinetics.changing)
-    return Prepared(
-        Cell(kinetics, nodes, handles, course.rest, course.settling_time), sums, dependent, ruled, list(held)
-    )
+    kinetics = replace(kinetics, text=equations.text)
+    cell = Cell(kinetics, nodes, handles, usual, times[-1] if timed else course.settling_time, times)
+    return Prepared(cell, sums, dependent, ruled, list(held))
 
 
 def _default_nodes(
@@ -71,9 +80,7 @@ def _default_nodes(
     tied = {scheme.states[k] for k in dependent_species(sums, last_forms)}
     busiest = sorted((name for name in forms if name not in tied), key=lambda n: -len(scheme.acting(n)))
     if len(busiest) < 2:
-        raise InputError(
-            f"{path}: fewer than two proteins are active at rest, so there is no network. {SWITCH_ON}"
-        )
+        raise InputError(f"{path}: fewer than two proteins are active, so there is no network. {SWITCH_ON}")
     return {name: name for name in forms if name in busiest[:_MOST_NODES]}
 
 

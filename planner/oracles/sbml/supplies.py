@@ -10,7 +10,7 @@ from typing import NamedTuple
 from planner.errors import InputError
 from planner.oracles.options import checked
 from planner.oracles.sbml.equations import Equations
-from planner.oracles.sbml.kinetics import Course, Kinetics, UnsettledError
+from planner.oracles.sbml.kinetics import Course, Kinetics, UnsettledError, moments
 from planner.oracles.sbml.scheme import Scheme
 from planner.records.wording import listing
 
@@ -33,24 +33,31 @@ class Attempt(NamedTuple):
 
 def sustained(path: Path, named: Mapping[str, Sequence[str]], fixed: Mapping[str, float]) -> Attempt:
     """What runs out is held where it starts, if the model then still settles: a ligand, then its receptor."""
-
-    def attempt(held: Held) -> Attempt:
-        equations, ids = _opened(path, named, fixed, held)
-        if not (changing := equations.states):
-            raise InputError(f"{path}: no species both changes and has an effect. Use a kinetic model.")
-        states = tuple(dict.fromkeys([*changing, *ids.values()]))
-        kinetics = Kinetics(path, equations.text, states, len(changing))
-        course = kinetics.follow({})
-        scheme = Scheme(kinetics.stoichiometry(), equations.inputs(), course.amounts[0])
-        return Attempt(equations, ids, kinetics, course, scheme, held)
-
-    last = best = attempt({})
+    last = best = attempted(path, named, fixed, {})
     with suppress(UnsettledError):
         while spent := _passing(last) or _spent(last):
-            last = attempt(last.held | spent)
+            last = attempted(path, named, fixed, last.held | spent)
             best = last if last.course.settled else best
     best.kinetics.check_settled(best.course)
     return best
+
+
+def attempted(
+    path: Path,
+    named: Mapping[str, Sequence[str]],
+    fixed: Mapping[str, float],
+    held: Held,
+    times: Sequence[float] = (),
+) -> Attempt:
+    """The model is followed through `times`, or without them for as long as it may take to settle."""
+    equations, ids = _opened(path, named, fixed, held)
+    if not (changing := equations.states):
+        raise InputError(f"{path}: no species both changes and has an effect. Use a kinetic model.")
+    states = tuple(dict.fromkeys([*changing, *ids.values()]))
+    kinetics = Kinetics(path, equations.text, states, len(changing), timed=bool(times))
+    course = Course(kinetics.run(moments(times), {})) if times else kinetics.follow({})
+    scheme = Scheme(kinetics.stoichiometry(), equations.inputs(), course.amounts[0])
+    return Attempt(equations, ids, kinetics, course, scheme, held)
 
 
 def _passing(attempt: Attempt) -> Held:
