@@ -1,12 +1,15 @@
 """Run benchmarks on one core, print each as a Markdown table and save it as CSV.
 
-A topic is a module of this folder with `run(data, quick) -> pandas.DataFrame`.
+A topic is a module of this folder with `run(data, quick) -> pandas.DataFrame`, or with `PARTS`, such
+functions by name. `TOPIC:PART` runs one of those.
 """
 
 import argparse
 import os
+import re
 import sys
 import traceback
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +22,23 @@ HERE = Path(__file__).parent
 
 def topics() -> list[str]:
     """Found without importing, since a topic's peers may not be installed."""
-    return sorted(path.stem for path in HERE.glob("[!_]*.py") if "\ndef run(" in path.read_text("utf-8"))
+    sources = {path.stem: path.read_text("utf-8") for path in HERE.glob("[!_]*.py")}
+    return sorted(name for name, source in sources.items() if re.search(r"\n(def run\(|PARTS =)", source))
+
+
+def split(asked: str) -> tuple[str, str]:
+    """The topic, in which `-` stands for `_`, and any part."""
+    topic, _, part = asked.partition(":")
+    return topic.replace("-", "_"), part
+
+
+def tables_of(topic: str, part: str) -> dict[str, Callable[[Path | None, bool], pd.DataFrame]]:
+    module = import_module(f"benchmarks.{topic}")
+    parts = getattr(module, "PARTS", {})
+    if part and part not in parts:
+        sys.exit(f"{topic} has no part {part!r}. Its parts are: {', '.join(parts) or 'none'}.")
+    chosen = {f"{topic}-{name}": run for name, run in parts.items() if part in ("", name)}
+    return chosen or {topic: module.run}
 
 
 def markdown(table: pd.DataFrame) -> str:
@@ -40,7 +59,7 @@ def main() -> int:
     parser.add_argument("--quick", action="store_true", help="small inputs, to check that everything runs")
     parser.add_argument("--out", type=Path, default=HERE.parent / "outputs" / "benchmarks")
     options = parser.parse_args()
-    if unknown := sorted(set(options.topics) - set(known)):
+    if unknown := sorted({split(asked)[0] for asked in options.topics} - set(known)):
         parser.error(f"there is no topic {unknown[0]!r}; use any of {', '.join(known)}")
     if options.data and not options.data.is_dir():
         parser.error(f"{options.data} is not a folder")
@@ -51,13 +70,13 @@ def main() -> int:
     failed = []
     for topic in options.topics or known:
         try:
-            table = import_module(f"benchmarks.{topic}").run(options.data, options.quick)
+            for name, run in tables_of(*split(topic)).items():
+                table = run(options.data, options.quick)
+                table.to_csv(options.out / f"{name}{'-quick' * options.quick}.csv", index=False)
+                print(f"## {name}\n\n{markdown(table)}\n", flush=True)
         except Exception:
             traceback.print_exc()
             failed.append(topic)
-            continue
-        table.to_csv(options.out / f"{topic}{'-quick' * options.quick}.csv", index=False)
-        print(f"## {topic}\n\n{markdown(table)}\n", flush=True)
     if failed:
         print(f"Failed: {', '.join(failed)}. The peers install with the `bench` extra.", file=sys.stderr)
     return bool(failed)

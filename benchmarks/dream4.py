@@ -36,8 +36,16 @@ def load(folder: Path) -> tuple[pd.DataFrame, planner.Panel, np.ndarray]:
     panel = planner.Panel.from_mapping(
         {"variables": genes, "reagents": reagents, "assay": {"cells_per_well": 1}}
     )
+    return frame, panel, gold_standard(folder, genes)
+
+
+def gold_standard(folder: Path, genes: list[str]) -> np.ndarray:
     gold = pd.read_csv(folder / "goldStandard.tsv", sep="\t", header=None).pivot(index=0, columns=1, values=2)
-    return frame, panel, gold.loc[genes, genes].fillna(0).to_numpy(bool)
+    return gold.loc[genes, genes].fillna(0).to_numpy(bool)
+
+
+def confidences(network: planner.Network, genes: list[str]) -> np.ndarray:
+    return np.array([[network.edge(a, b).confidence if a != b else 0 for b in genes] for a in genes])
 
 
 def average_precision(ranking: np.ndarray, truth: np.ndarray) -> float:
@@ -52,12 +60,11 @@ def _scores(folder: Path) -> dict[str, float]:
     genes, started = list(panel.variables), time.process_time()
     network = planner.learn(frame, panel)
     seconds = time.process_time() - started
-    confidence = np.array([[network.edge(a, b).confidence if a != b else 0 for b in genes] for a in genes])
     claimed = [truth[genes.index(edge.source), genes.index(edge.target)] for edge in network.select()]
     wild, knockouts = frame[genes].to_numpy()[0], frame[genes].to_numpy()[1 : len(genes) + 1]
     return {
         "genes": len(genes),
-        "joint": average_precision(confidence, truth),
+        "joint": average_precision(confidences(network, genes), truth),
         "z_mean": average_precision(
             np.abs(knockouts - knockouts.mean(axis=0)) / knockouts.std(axis=0), truth
         ),

@@ -38,8 +38,8 @@ def _responses_at(time: float, prepared: Prepared, factors: Mapping[str, float])
         [*places, *range(count, count + len(places))],
     )[:, : len(places)]
     levels = np.abs(course.rest[places])
-    is_there = np.concatenate([levels > 0, np.ones(len(places))])
-    return np.asarray(responses * np.outer(is_there, levels / (levels + _BACKGROUND * cell.rest[places])))
+    responses[np.flatnonzero(levels == 0)] = 0
+    return np.asarray(responses * levels / (levels + _BACKGROUND * cell.rest[places]))
 
 
 def _columns_of_totals(prepared: Prepared, start: Floats) -> tuple[Floats, Floats]:
