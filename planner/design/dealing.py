@@ -110,6 +110,8 @@ def _rarest_time(held: Condition, block: str, times: Sequence[float], now: _Tall
     def crowding(time: float) -> tuple[float, ...]:
         awaited = held == CONTROL and now(block=block, time=time) > 0 == now(CONTROL, block, time)
         own = (tally(held, within, time) for tally in (now, earlier) for within in (None, block))
-        return not awaited, *own, now(time=time), now(block=block, time=time), earlier(time=time), -time
+        # A control serves most where most wells are.
+        others = (-1 if awaited else 1) * now(time=time), now(block=block, time=time), earlier(time=time)
+        return not awaited, *own, *others, -time
 
     return min(times, key=crowding)

@@ -53,10 +53,11 @@ def write_batch_files(batch: Batch, panel: Panel, folder: Path, earlier: Plans =
 def reagent_totals(batch: Batch, panel: Panel, liquids: Dispensing, earlier: Sequence[Batch]) -> pd.DataFrame:
     """Wells and cost for each substance, then for the whole batch; with volumes, what to load and where."""
     wells = Counter(name for well in batch.wells for name in sorted(well.condition))
+    stimulated = sum(well.time > 0 for well in batch.wells)
     rows = {
         name: {"wells": wells[name], "cost": wells[name] * panel.reagents[name].cost}
         for name in sorted(wells)
-    } | {name: {"wells": len(batch)} for name in (panel.assay or Assay()).stimulus}
+    } | {name: {"wells": stimulated} for name in (panel.assay or Assay()).stimulus}
     drawn: dict[str, dict[str, float]] = {}
     reached: dict[str, set[str]] = {}
     for transfer in liquids.transfers:

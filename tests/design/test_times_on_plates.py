@@ -76,6 +76,10 @@ def test_stated_times_are_kept_and_controls_follow_them():
     assert times_of(wells, DRUGS[0]) == [5, 5, 20] and times_of(wells, CONTROL) == [5, 20]
 
 
+def test_a_lone_control_goes_where_most_wells_are():
+    assert times_of(planned([(CONTROL, 1), (DRUGS[0], 1, 0), (DRUGS[1], 3, 20)]), CONTROL) == [20]
+
+
 def test_a_condition_goes_to_the_times_that_it_lacks():
     earlier = tuple(Well(f"s{time}", DRUGS[0], np.ones((1, 1)), time=time) for time in (5, 60))
     assert times_of(planned([(DRUGS[0], 2)], wells=earlier), DRUGS[0]) == [0, 20]
