@@ -43,7 +43,7 @@ def correct(
 
 
 def update(folder: Folder, panel: Annotated[Path, typer.Option(help="The changed panel.")]) -> None:
-    """Change the panel's pins, vetoes, focus, budget or prior."""
+    """Change the panel's pins, vetoes, focus, budget, times or prior."""
     campaign = open_campaign(folder)
     with campaign_panel(panel) as new:
         changed = [key for (key, old), (_, value) in zip(campaign.panel, new, strict=True) if old != value]

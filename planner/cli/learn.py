@@ -48,8 +48,9 @@ def learn(
     if report:
         check_report(report)
     measurements = read_measurements(files, loaded, samples)
+    when = f" at {times} times" if (times := len(measurements.times)) > 1 else ""
     console.say(
-        f"Read {count(len(measurements), 'well')} of {count(len(measurements.conditions), 'condition')}."
+        f"Read {count(len(measurements), 'well')} of {count(len(measurements.conditions), 'condition')}{when}."
     )
     data = checked(measurements, loaded, restore or ())
     show_findings(data.findings)

@@ -2,9 +2,9 @@
 
 With nothing given this is the paper's test for descendants, and given a variable's parents its test for
 children. The paper leaves the distance and the threshold open; here they are a p-value for which wells are
-the replicates and only wells of one batch and block are compared. Discrete readings take Pearson's statistic
-over the strata of what is given, divided by the excess scatter of wells (Rao and Scott, 1981). Continuous
-ones take the level and the spread of a regression's residuals.
+the replicates and only wells of one batch, block and time are compared. Discrete readings take Pearson's
+statistic over the strata of what is given, divided by the excess scatter of wells (Rao and Scott, 1981).
+Continuous ones take the level and the spread of a regression's residuals.
 """
 
 from collections.abc import Sequence
@@ -63,8 +63,9 @@ class Comparisons:
         self._well = np.repeat(np.arange(len(wells)), [len(well.values) for well in wells])
         states = [max(1, len(labels)) for labels in self._data.states] if self._data.states else None
         self._means = self._summary(self._rows, states)
+        self._times = np.unique([well.time for well in wells], return_inverse=True)[1]
         groups = self._means.groups
-        # Where two conditions never shared a batch, comparing across batches is all that can be done.
+        # Where two conditions never shared a batch, they are compared across batches, but at one time.
         self._apart = np.array(
             [
                 set(groups[a]).isdisjoint(groups[b])
@@ -145,7 +146,7 @@ class Comparisons:
     def _shifts(self, means: WellMeans) -> Floats:
         """The size, error and degrees of freedom of each comparison."""
         tables = []
-        for wells in (means, replace(means, groups=np.zeros_like(means.groups))):
+        for wells in (means, replace(means, groups=self._times)):
             shifts = compare(wells, self._treated, self._reference)
             tables.append(np.array([shifts.size, shifts.error, shifts.df]))
         return np.where(self._apart[:, None], tables[1], tables[0])

@@ -1,4 +1,4 @@
-"""What a method that cannot model unmeasured nodes makes of a panel that has them."""
+"""What a method that models neither unmeasured nodes nor time makes of data that have them."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,6 +10,8 @@ from planner.records.network import Network
 from planner.records.panel import Panel
 from planner.records.wording import listing
 
+_TIMES_APART = "Only method 'joint' learns from delays. This one compares wells within each time."
+
 
 def measured_only[Method: Callable[..., Network]](learner: Method) -> Method:
     """`learner` sees the panel's measured view, and the edges of the unmeasured nodes stay unknown."""
@@ -17,6 +19,8 @@ def measured_only[Method: Callable[..., Network]](learner: Method) -> Method:
     @wraps(learner)
     def learn(measurements: Measurements, panel: Panel, *args: Any, **options: Any) -> Network:
         network = learner(measurements, panel.measured_view(), *args, **options)
+        if len(measurements.times) > 1:
+            network = replace(network, notes=(*network.notes, _TIMES_APART))
         if not panel.unmeasured:
             return network
         whole = Network.from_edges(

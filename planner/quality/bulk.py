@@ -58,19 +58,29 @@ class Step:
     background: Condition
     gap: Floats
     variance: float
+    times: frozenset[float]
 
 
-def steps_of(reagent: str, wells: WellMeans, measurements: Measurements) -> Iterator[Step]:
-    """One for each background that was run with and without `reagent`, pooled over batches and blocks."""
+def steps_of(
+    reagent: str, wells: WellMeans, measurements: Measurements, time: float | None = None
+) -> Iterator[Step]:
+    """One for each background that was run with and without `reagent`, pooled over batches and blocks.
+
+    Without a `time`, they are pooled over the times too.
+    """
     members: dict[Condition, dict[int, list[int]]] = {}
     for index, well in enumerate(measurements.wells):
-        members.setdefault(well.condition, {}).setdefault(wells.groups[index], []).append(index)
+        if time in (None, well.time):
+            members.setdefault(well.condition, {}).setdefault(wells.groups[index], []).append(index)
     for condition, treated in members.items():
         untreated = members.get(condition - {reagent}, {}) if reagent in condition else {}
         if sides := [(own, untreated[group]) for group, own in treated.items() if group in untreated]:
             weights = [1 / (1 / len(own) + 1 / len(other)) for own, other in sides]
             gaps = [_mean(wells, own) - _mean(wells, other) for own, other in sides]
-            yield Step(condition - {reagent}, np.average(gaps, axis=0, weights=weights), 1 / sum(weights))
+            times = frozenset(measurements.wells[own[0]].time for own, _ in sides)
+            yield Step(
+                condition - {reagent}, np.average(gaps, axis=0, weights=weights), 1 / sum(weights), times
+            )
 
 
 def _suspects(wells: WellMeans) -> list[int]:

@@ -11,6 +11,7 @@ from planner.quality.readings import clipped_channels, thin_wells
 from planner.quality.reagents import confounded_conditions, inert_reagents, sweeping_reagents
 from planner.quality.responses import responses_from
 from planner.quality.summary import rescaled, thinned, well_means
+from planner.quality.times import as_acting
 from planner.quality.voltages import changed_voltages
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements
@@ -24,7 +25,7 @@ def check(measurements: Measurements, panel: Panel) -> tuple[Finding, ...]:
         lambda left: thin_wells(left, panel),
         changed_voltages,
         lambda left: redundant_columns(thinned(left)),
-        copied_readings,
+        lambda left: copied_readings(as_acting(left, panel)),
         lambda left: clipped_channels(thinned(left), panel),
     ):
         if measurements.wells:
@@ -40,11 +41,13 @@ def check(measurements: Measurements, panel: Panel) -> tuple[Finding, ...]:
         if any(finding.set_aside for finding in found):
             measurements = usable(measurements, found)
             wells = well_means(measurements)
-    responses = responses_from(wells, measurements, panel)
+    acting = as_acting(measurements, panel)
+    wells = wells if acting is measurements else well_means(acting)
+    responses = responses_from(wells, acting, panel)
     return (
         *findings,
-        *inert_reagents(responses, measurements, panel, bulk=wells),
-        *sweeping_reagents(responses, discrete=measurements.states is not None),
+        *inert_reagents(responses, acting, panel, bulk=wells),
+        *sweeping_reagents(responses, measurements, panel),
         *confounded_conditions(measurements),
     )
 

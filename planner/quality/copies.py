@@ -84,7 +84,7 @@ def _dependents(table: Floats) -> Iterator[tuple[int, list[int]]]:
 def copied_readings(measurements: Measurements) -> Iterator[Finding]:
     """Columns, or bulk rows, that agree reading for reading between wells for as long as both last.
 
-    Nothing says which is the original, so both go, unless they are whole wells of one condition.
+    Nothing says which is the original, so both go, unless they are whole wells of one condition and time.
     """
     wells = [well for well in measurements.wells if well.weights is None]
     alike: dict[bytes, list[tuple[Well, int | None, Floats]]] = {}
@@ -130,9 +130,8 @@ def _copy_finding(first: Well, second: Well, variables: list[str]) -> Finding:
         )
         return Finding("copied-column", message, both, tuple(variables), set_aside=True)
     message = f"{first.sample} and {second.sample} hold the same readings. Export both again."
-    return Finding(
-        "copied-well", message, both[1:] if first.condition == second.condition else both, set_aside=True
-    )
+    alike = (first.condition, first.time) == (second.condition, second.time)
+    return Finding("copied-well", message, both[1:] if alike else both, set_aside=True)
 
 
 def _too_rich_for_chance(readings: Floats, nats: float | None = None) -> bool:

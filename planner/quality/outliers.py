@@ -12,6 +12,7 @@ import numpy as np
 from planner.arrays import Bools, Floats, Ints
 from planner.quality.bulk import stray_chances, swap_odds
 from planner.quality.summary import reagent_table
+from planner.quality.times import at_each_time, times_of
 from planner.records.condition import condition_name
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements, Well
@@ -37,6 +38,7 @@ _MOST_FAULTS = 12
 
 def discordant_wells(wells: WellMeans, measurements: Measurements) -> Iterator[Finding]:
     holds = reagent_table(measurements, sorted(frozenset[str]().union(*measurements.conditions)))
+    holds, *_ = at_each_time(holds, times_of(measurements))
     for part in _parts(wells):
         for _ in range(_MOST_FAULTS):
             chosen = [measurements.wells[index] for index in part]

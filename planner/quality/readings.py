@@ -8,6 +8,7 @@ from itertools import compress
 import numpy as np
 
 from planner.arrays import Bools
+from planner.quality.times import times_of
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements, Well
 from planner.records.panel import Panel
@@ -28,10 +29,10 @@ def thin_wells(measurements: Measurements, panel: Panel) -> Iterator[Finding]:
     counts = {well.sample: _cells(well) for well in measurements.wells}
     if empty := tuple(sample for sample, count in counts.items() if count == 0):
         yield Finding("empty-well", f"There are no readings for {listing(empty)}.", empty, set_aside=True)
-    peers: dict[tuple[str, str, float], list[str]] = {}
+    peers: dict[tuple[str, str], list[str]] = {}
     for well in measurements.wells:
         if counts[well.sample]:
-            peers.setdefault(well.group, []).append(well.sample)
+            peers.setdefault(well.run, []).append(well.sample)
     assay = panel.assay or Assay()
     expected = assay.cells_per_well
     for samples in peers.values():
@@ -55,12 +56,13 @@ def clipped_channels(measurements: Measurements, panel: Panel) -> Iterator[Findi
     """Continuous variables with many readings at exactly their highest or lowest value.
 
     A well mostly at the ceiling has no measurement of that variable. A floor is only reported, since low
-    is a true answer: zeros in counts, and a reagent's own target, are not even that.
+    is a true answer: zeros in counts, a reagent's own target and time 0 are not even that.
     """
     if measurements.states is not None:
         return
     wells, rows = measurements.wells, measurements.rows()
     sizes = np.array([len(well.values) for well in wells])
+    unstimulated = (times_of(measurements) == 0) & (len(measurements.times) > 1)
     for check, end, direction, extreme in (
         ("saturated-channel", "highest", "up", np.fmax.reduce(rows)),
         ("floored-channel", "lowest", "down", np.fmin.reduce(rows)),
@@ -74,6 +76,7 @@ def clipped_channels(measurements: Measurements, panel: Panel) -> Iterator[Findi
                 continue
             piled = np.add.reduceat(at_end[:, column].astype(int), np.cumsum(sizes) - sizes)
             piled[_pushed(wells, panel, name, direction)] = 0
+            piled[unstimulated & (direction == "down")] = 0
             hit = piled >= _PILE * sizes
             if piled[hit].sum() < 5:
                 continue

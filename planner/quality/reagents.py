@@ -12,6 +12,7 @@ from planner.quality.bulk import steps_of
 from planner.quality.coupling import loosens_target
 from planner.quality.responses import Responses
 from planner.quality.scatter import Scatter
+from planner.quality.times import spans
 from planner.records.condition import CONTROL, condition_name
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements
@@ -68,8 +69,8 @@ def _aimed(responses: Responses, row: int, panel: Panel) -> Bools:
 
 def _below_a_clear_effect(responses: Responses, scaled: Measurements, panel: Panel) -> Iterator[str]:
     clear = _CLEAR_EFFECT[panel.readout]
-    runs = Counter(well.condition for well in scaled.wells)
-    replicated = CONTROL.union(*(condition for condition, wells in runs.items() if wells > 1))
+    runs = Counter((well.condition, well.time) for well in scaled.wells)
+    replicated = CONTROL.union(*(condition for (condition, _), wells in runs.items() if wells > 1))
     for row, name in enumerate(responses.reagents):
         bound, aimed = responses.bound[row], _aimed(responses, row, panel)
         telling = aimed if aimed.any() else np.isfinite(bound)
@@ -100,7 +101,9 @@ def _far_below_the_others(
         if min(scatter.p_value(steps[furthest]), sharpest) * len(steps) < _SIGN_OF_LIFE_IN_BULK:
             strengths.append(max(steps[furthest] - scatter.size, 0) * furthest.variance)
         elif not (
-            _shows_life(responses, row) or (responses.p_values[row, aimed] < _SIGN_OF_LIFE_IN_BULK).any()
+            _shows_life(responses, row)
+            or (responses.p_values[row, aimed] < _SIGN_OF_LIFE_IN_BULK).any()
+            or _acts_at_some_time(name, scatter, wells, scaled)
         ):
             silent[name] = steps, aimed.any()
     if not strengths:
@@ -108,11 +111,23 @@ def _far_below_the_others(
     clear = _SHARE_OF_THE_OTHERS**2 * float(np.median(strengths))
     for name, (steps, moves_its_target) in silent.items():
         cleared = [
-            s.background for s in steps if scatter.chance_of_less(steps[s], clear / s.variance) < _MISSED
+            step.background
+            for step, distance in steps.items()
+            if spans(step.times, scaled.times)
+            and scatter.chance_of_less(distance, clear / step.variance) < _MISSED
         ]
         # Another reagent may hide an inhibitor's effect, so none may be in every background.
         if cleared and (moves_its_target or not frozenset.intersection(*cleared)):
             yield name
+
+
+def _acts_at_some_time(name: str, scatter: Scatter, wells: WellMeans, scaled: Measurements) -> bool:
+    """A passing response is lost in the average over a time course."""
+    if len(times := scaled.times) < 2:
+        return False
+    steps = [step for time in times for step in steps_of(name, wells, scaled, time)]
+    chances = [scatter.p_value(scatter.distance(step.gap, step.variance)) for step in steps]
+    return min(chances) * len(steps) < _SIGN_OF_LIFE_IN_BULK
 
 
 def _no_effect(responses: Responses, row: int, panel: Panel) -> Finding:
@@ -129,14 +144,22 @@ def _no_effect(responses: Responses, row: int, panel: Panel) -> Finding:
     return Finding("no-effect", f"{name} {seen}. {advice}", reagents=(name,))
 
 
-def sweeping_reagents(responses: Responses, discrete: bool) -> Iterator[Finding]:
-    """Reagents that moved nearly every variable one way, or all where the others move few, as toxins do."""
+def sweeping_reagents(responses: Responses, measurements: Measurements, panel: Panel) -> Iterator[Finding]:
+    """Reagents that moved nearly every variable one way, or all where the others move few, as toxins do.
+
+    That is what the ligand of a time course is there for.
+    """
+    discrete, timed = measurements.states is not None, len(measurements.times) > 1
     counts = responses.changed.sum(axis=1)
     for row, (name, changed) in enumerate(zip(responses.reagents, responses.changed, strict=True)):
         measured, rising = np.isfinite(responses.size[row]).sum(), np.sum(responses.size[row][changed] > 0)
         one_way = not discrete and max(rising, changed.sum() - rising) >= 0.9 * measured
         alone = changed.sum() == measured and np.delete(counts, row).max(initial=0) < 0.8 * measured
-        if measured >= _FEWEST_VARIABLES and (one_way or alone):
+        if (
+            measured >= _FEWEST_VARIABLES
+            and (one_way or alone)
+            and not (timed and panel.reagents[name].is_ligand)
+        ):
             yield Finding(
                 "moves-everything",
                 f"{name} moved {changed.sum()} of {measured} variables. Unless its target lies upstream of "
@@ -148,7 +171,7 @@ def sweeping_reagents(responses: Responses, discrete: bool) -> Iterator[Finding]
 
 def confounded_conditions(measurements: Measurements) -> Iterator[Finding]:
     """Conditions that no chain of shared batches and blocks links to the controls."""
-    links = nx.Graph((well.condition, well.group) for well in measurements.wells)
+    links = nx.Graph((well.condition, well.run) for well in measurements.wells)
     conditions = measurements.conditions
     anchor = CONTROL if CONTROL in links else conditions[0]
     linked = nx.node_connected_component(links, anchor)

@@ -4,16 +4,21 @@ Three kinds of comparison count, all within a batch and block. Two conditions th
 show what it changes, assuming nothing. A combination that leaves a variable where the controls have it
 clears each of its reagents. And an additive fit over all conditions separates reagents that were only ever
 run together. "Not significant" is not `unchanged`: that takes an interval inside the panel's floor.
+
+In a time course each is made at every time, and for their average. A change at one time is a change, and
+`unchanged` must hold at each.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import compress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from planner.arrays import Bools, Floats
 from planner.quality.summary import reagent_table, summarise
+from planner.quality.times import as_acting, at_each_time, spans, times_of
 from planner.records.condition import CONTROL, Condition
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
@@ -69,31 +74,24 @@ def reagent_responses(measurements: Measurements, panel: Panel) -> Responses:
         never = np.zeros((len(panel.reagents), len(measurements.variables)), dtype=bool)
         size, bound, p_values = (np.full(never.shape, fill) for fill in (np.nan, np.inf, 1.0))
         return Responses(tuple(panel.reagents), measurements.variables, never, never, size, bound, p_values)
+    measurements = as_acting(measurements, panel)
     return responses_from(summarise(measurements, panel), measurements, panel)
 
 
 def responses_from(wells: WellMeans, measurements: Measurements, panel: Panel) -> Responses:
     """The same, given the summary of `measurements`."""
-    reagents, conditions = tuple(panel.reagents), measurements.conditions
-    discrete = measurements.states is not None
-    number = {condition: k for k, condition in enumerate(conditions)}
-    held = np.array([number[well.condition] for well in measurements.wells])
-    in_wells = reagent_table(measurements, reagents)
-    holds = in_wells[np.unique(held, return_index=True)[1]]
-
-    pairs = _comparisons(conditions)
-    sides = np.array([[number[side] for side in pair] for pair in pairs], dtype=int).reshape(-1, 2)
-    direct = compare(wells, held == sides[:, :1], held == sides[:, 1:])
-    additive = additive_shifts(wells, in_wells)
+    reagents, discrete = tuple(panel.reagents), measurements.states is not None
+    parts = list(_contrasts(wells, measurements, reagents))
     shifts = Shifts(
-        np.vstack([direct.size, additive.size]),
-        np.vstack([direct.error, additive.error]),
-        np.vstack([direct.df, additive.df]),
+        np.vstack([part.shifts.size for part in parts]),
+        np.vstack([part.shifts.error for part in parts]),
+        np.vstack([part.shifts.df for part in parts]),
         wells.variable,
     )
-    added = np.vstack([holds[sides[:, 0]] & ~holds[sides[:, 1]], np.eye(len(reagents), dtype=bool)])
+    added = np.vstack([part.added for part in parts])
+    clearing = np.concatenate([part.clearing for part in parts])
+    when = np.concatenate([part.times for part in parts])
     isolating = added.sum(axis=1) == 1
-    clearing = np.array([reference == CONTROL for _, reference in pairs] + [True] * len(reagents), dtype=bool)
 
     unit = 1.0 if discrete else wells.noise.spread
     sizes = shifts.largest(np.abs(shifts.size)) if discrete else shifts.size / unit
@@ -102,9 +100,9 @@ def responses_from(wells: WellMeans, measurements: Measurements, panel: Panel) -
 
     shape = len(reagents), len(measurements.variables)
     size, bound, p_values = np.full(shape, np.nan), np.full(shape, np.inf), np.ones(shape)
-    columns = np.arange(shape[1])
+    columns, times = np.arange(shape[1]), measurements.times
     for row, about in enumerate(added.T):
-        bound[row] = np.fmin.reduce(bounds[about & clearing], initial=np.inf)
+        bound[row] = _bound(bounds[about & clearing], when[about & clearing], times)
         own = np.flatnonzero(about & isolating)
         strongest = own[tests[own].argmin(axis=0)]
         tried = np.maximum(np.isfinite(errors[own]).sum(axis=0), 1)
@@ -120,6 +118,55 @@ def responses_from(wells: WellMeans, measurements: Measurements, panel: Panel) -
     return Responses(
         reagents, measurements.variables, changed, unchanged, size, bound, p_values, wells.noise.borrowed
     )
+
+
+class _Contrasts(NamedTuple):
+    """For each comparison: the reagents that it adds, whether it can clear them, and its time or NaN."""
+
+    shifts: Shifts
+    added: Bools
+    clearing: Bools
+    times: Floats
+
+
+def _contrasts(
+    wells: WellMeans, measurements: Measurements, reagents: tuple[str, ...]
+) -> Iterator[_Contrasts]:
+    conditions, times = measurements.conditions, times_of(measurements)
+    number = {condition: k for k, condition in enumerate(conditions)}
+    held = np.array([number[well.condition] for well in measurements.wells])
+    in_wells = reagent_table(measurements, reagents)
+    holds, each = in_wells[np.unique(held, return_index=True)[1]], np.eye(len(reagents), dtype=bool)
+
+    def direct(chosen: Bools, time: float) -> _Contrasts:
+        pairs = _comparisons([conditions[k] for k in np.unique(held[chosen])])
+        sides = np.array([[number[side] for side in pair] for pair in pairs], dtype=int).reshape(-1, 2)
+        return _Contrasts(
+            compare(wells, (held == sides[:, :1]) & chosen, (held == sides[:, 1:]) & chosen),
+            holds[sides[:, 0]] & ~holds[sides[:, 1]],
+            np.array([reference == CONTROL for _, reference in pairs], dtype=bool),
+            np.full(len(pairs), time),
+        )
+
+    def additive(columns: Bools, added: Bools, at: Floats) -> _Contrasts:
+        return _Contrasts(additive_shifts(wells, columns), added, np.ones(len(added), dtype=bool), at)
+
+    yield direct(np.ones(len(held), dtype=bool), np.nan)
+    yield additive(in_wells, each, np.full(len(reagents), np.nan))
+    if len(distinct := np.unique(times)) > 1:
+        yield from (direct(times == time, time) for time in distinct)
+        columns, reagent, at = at_each_time(in_wells, times)
+        yield additive(columns, each[reagent], at)
+
+
+def _bound(bounds: Floats, when: Floats, times: list[float]) -> Floats:
+    """For each variable, the tightest of `bounds`; in a time course, at the time where that is widest."""
+    if len(times) < 2:
+        return np.asarray(np.fmin.reduce(bounds, initial=np.inf))
+    tightest = np.array([np.fmin.reduce(bounds[when == time], initial=np.inf) for time in times])
+    known = np.isfinite(tightest)
+    watched = [spans(list(compress(times, own)), times) for own in known.T]
+    return np.where(watched, np.where(known, tightest, 0.0).max(axis=0), np.inf)
 
 
 def _comparisons(conditions: list[Condition]) -> list[tuple[Condition, Condition]]:

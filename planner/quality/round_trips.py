@@ -14,9 +14,10 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from planner.arrays import Bools
+from planner.arrays import Bools, Floats
 from planner.quality.responses import Responses
 from planner.quality.summary import reagent_table, summarise
+from planner.quality.times import at_each_time, times_of
 from planner.records.condition import CONTROL, Condition, condition_name
 from planner.records.measurements import Measurements
 from planner.records.network import Loop, Network, loop_arcs
@@ -225,7 +226,8 @@ class RoundTrips:
         for barred in (twins, others - background):
             if len(chosen := np.flatnonzero(alike & [barred.isdisjoint(well.condition) for well in wells])):
                 for means in self._with_and_without_loading(self._means.take(chosen), apart):
-                    self._fits[key].append(_Fit(means, additive_shifts(means, holds[chosen], by_well=True)))
+                    found = _shifts(means, holds[chosen], times_of(self.measurements)[chosen])
+                    self._fits[key] += (_Fit(means, shifts) for shifts in found)
         return self._fits[key]
 
     def _with_and_without_loading(self, means: WellMeans, apart: Bools) -> list[WellMeans]:
@@ -267,6 +269,26 @@ class RoundTrips:
             for k in (0, -1)
         )
         return first, last
+
+
+def _shifts(means: WellMeans, holds: Bools, times: Floats) -> list[Shifts]:
+    """The first and last shift, in a time course fitted at each time and averaged with the same weights.
+
+    A response that grows with time would otherwise seem to fade, had the pair been read earlier than the
+    probe. One average is weighted for the first shift, and the other for the last.
+    """
+    if len(np.unique(times)) < 2:
+        return [additive_shifts(means, holds, by_well=True)]
+    columns, old, when = at_each_time(holds, times)
+    shifts, rows = additive_shifts(means, columns, by_well=True), np.arange(len(old))
+    probe, excess = rows[old == 0], rows[old == holds.shape[1] - 1]
+    paired = probe[np.isin(when[probe], when[excess])]
+    alone = shifts.averaged(np.array([probe, probe]))
+    unpaired = np.array([[1.0], [np.nan]])
+    return [
+        replace(alone, size=alone.size * unpaired, error=alone.error * unpaired),
+        shifts.averaged(np.array([paired, excess])),
+    ]
 
 
 def checked_loops(

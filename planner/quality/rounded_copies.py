@@ -49,7 +49,7 @@ def rounded_copies(wells: list[Well]) -> Iterator[tuple[Well, Well]]:
 def _range_of_replicates(table: Floats, wells: list[Well]) -> Floats:
     """For each column, one over the density with which a replicate lands on another's reading."""
     frame = pd.DataFrame(table)
-    spread = frame.groupby(pd.factorize(pd.Series([well.condition for well in wells]))[0]).std()
+    spread = frame.groupby(pd.factorize(pd.Series([(well.condition, well.time) for well in wells]))[0]).std()
     # Where a condition's only replicate is its copy, the closest distinct readings stand in.
     closest = frame.apply(lambda column: np.median(np.diff(np.unique(column.dropna())).tolist() or [np.nan]))
     width = np.fmax(2 * np.sqrt(np.pi) * spread.median(), closest)

@@ -1,6 +1,6 @@
 """What the checks work on: a bounded number of cells from each well, and the wells' means."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from planner.stats.well_means import WellMeans
 # Beyond this many cells, a mean's sampling error is far below the scatter between wells.
 _MOST_CELLS = 2000
 _CELLS_FOR_SCALES = 2000
+_FEW_REPLICATES = 0.8
 
 
 def thinned(measurements: Measurements, most: int = _MOST_CELLS) -> Measurements:
@@ -44,9 +45,11 @@ def rescaled(measurements: Measurements, panel: Panel) -> Measurements:
         # Whether logs are possible depends on the lowest reading, which thinning may have dropped.
         by_condition.append(np.fmin.reduce(rows, keepdims=True))
     scales = choose_scales(by_condition, panel.transform)
-    if panel.transform == "auto" and len(rows) == len(wells):
+    bulk = len(rows) == len(wells)
+    # The rise of a time course hides the skew by which a variable's own scale is chosen.
+    if panel.transform == "auto" and (bulk or len(measurements.times) > 1):
         positive = np.fmin.reduce(rows) > 0
-        if positive.any() and _logs_fit_replicates(rows[:, positive], wells):
+        if positive.any() and _logs_fit_replicates(few.rows()[:, positive], few.wells):
             scales = [
                 Scale("log") if logged else scale for logged, scale in zip(positive, scales, strict=True)
             ]
@@ -57,7 +60,10 @@ def rescaled(measurements: Measurements, panel: Panel) -> Measurements:
 
 def _logs_fit_replicates(rows: Floats, wells: Sequence[Well]) -> bool:
     """Box and Cox's choice for all variables at once, as bulk replicates are too few to make it for each."""
-    labels = [(well.condition, well.group) for well in wells]
+    labels: list[Hashable] = [(well.condition, well.group) for well in wells for _ in well.values]
+    if len({well.time for well in wells}) > 1 and len(set(labels)) > _FEW_REPLICATES * len(labels):
+        # A time course spends its wells on times, so those of one time stand in for replicates.
+        labels = [well.group for well in wells for _ in well.values]
     fits = []
     for table in (rows, np.log(rows) * np.exp(np.nanmean(np.log(rows), axis=0))):
         means = WellMeans.of(list(table[:, None]), labels)

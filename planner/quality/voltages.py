@@ -13,12 +13,12 @@ _SAME_VOLTAGE = 0.005
 
 def changed_voltages(measurements: Measurements) -> Iterator[Finding]:
     """Within a batch, block and plate, the readings taken at the commonest voltage are kept."""
-    groups: dict[tuple[str | float, ...], list[Well]] = {}
+    groups: dict[tuple[str, ...], list[Well]] = {}
     for well in measurements.wells:
         if well.provenance.voltages:
-            groups.setdefault((*well.group, well.plate), []).append(well)
+            groups.setdefault((*well.run, well.plate), []).append(well)
     for wells in groups.values():
-        changed: dict[tuple[str | float, ...], list[str]] = {}
+        changed: dict[tuple[str, ...], list[str]] = {}
         stated = [dict(well.provenance.voltages) for well in wells]
         for variable in measurements.variables:
             volts = np.array([own.get(variable, np.nan) for own in stated])

@@ -36,9 +36,14 @@ class Well:
     time: float = STEADY
 
     @property
+    def run(self) -> tuple[str, str]:
+        """The same day, and the same donor or cell line."""
+        return self.batch, self.block
+
+    @property
     def group(self) -> tuple[str, str, float]:
         """Wells are comparable within a group: the same day, donor or cell line, and time of reading."""
-        return self.batch, self.block, self.time
+        return *self.run, self.time
 
     @property
     def censored(self) -> Bools:

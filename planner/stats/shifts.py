@@ -38,6 +38,16 @@ class Shifts:
         """What to add to a size for a one-sided bound."""
         return np.asarray(stdtrit(self.df, confidence) * self.error)
 
+    def averaged(self, rows: Ints) -> Shifts:
+        """A comparison for each list of independent `rows`, all weighted by the last list's precision."""
+        known = np.isfinite(self.size[rows] * self.error[rows]).all(axis=0)
+        weights = np.where(known, self.error[rows[-1]], np.inf) ** -2.0
+        weights /= np.where(known.any(axis=0), weights.sum(axis=0), np.nan)
+        lacking = np.where(known.any(axis=0), 0.0, np.nan)
+        size = np.nansum(weights * self.size[rows], axis=1) + lacking
+        error = np.sqrt(np.nansum((weights * self.error[rows]) ** 2, axis=1)) + lacking
+        return Shifts(size, error, np.nansum(weights * self.df[rows], axis=1) + lacking, self.variable)
+
     def largest(self, features: Floats) -> Floats:
         """The largest entry among each variable's features."""
         return np.asarray(np.fmax.reduceat(features, first_features(self.variable), axis=-1))

@@ -16,6 +16,7 @@ from scipy.special import polygamma
 from planner.arrays import Bools, Floats, Ints
 
 _PRIOR_CELLS = 10
+_FEW_PEERS = 6
 _BORROWED_DF = 8.0
 _LOWER_QUARTILE_OF_CHI_SQUARE = 0.1015
 SD_PER_MAD = 1.4826
@@ -125,6 +126,10 @@ class WellMeans:
     def robust_spread(self) -> Floats:
         """The standard deviation between the wells of a group, whatever they hold, ignoring extremes."""
         sizes = np.abs(self.means - self.group_medians)
+        peers = self.totals(self.groups)[1]
+        # The median of a few wells is one of them, or close to two, which would pass for little noise.
+        sizes[(peers < _FEW_PEERS) & (peers % 2 == 1) & (sizes == 0)] = np.nan
+        sizes *= np.where(peers == 2, np.sqrt(2), 1.0)
         return np.maximum(SD_PER_MAD * quantile(sizes, 0.5), quantile(sizes, 0.75) / 2)
 
     @cached_property

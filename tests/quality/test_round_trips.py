@@ -1,5 +1,7 @@
 """Checks of a claimed loop A -> B -> C -> A, on wells whose means are written out by hand."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -118,3 +120,26 @@ def test_a_response_is_not_seen_to_pass_an_unmeasured_member():
     (loop,) = checked_loops(network, data, panel, reagent_responses(data, panel))
     assert not loop.confirmed
     assert "a reading of U" in loop.evidence
+
+
+def in_time(means, times_of):
+    """Every response grows in proportion to the time."""
+    wells = [
+        replace(well, sample=f"{well.sample} at {time}", time=time)
+        for seed, time in enumerate([0.2, 0.6, 1.0])
+        for well in measured(
+            {name: time * np.array(own) for name, own in means.items() if time in times_of(name)}, seed
+        ).wells
+    ]
+    return Measurements(PANEL.variables, tuple(wells))
+
+
+@pytest.mark.parametrize("pair_times", [[0.2, 0.6, 1.0], [0.6], [0.2]])
+def test_a_pair_that_was_read_early_does_not_pass_for_fading(pair_times):
+    data = in_time(ADDING_UP, lambda name: pair_times if "+" in name else [0.2, 0.6, 1.0])
+    assert not checked(data).confirmed
+
+
+@pytest.mark.parametrize("pair_times", [[0.2, 0.6, 1.0], [1.0]])
+def test_a_time_course_confirms_a_loop(pair_times):
+    assert checked(in_time(LOOP, lambda name: pair_times if "+" in name else [0.2, 0.6, 1.0])).confirmed
