@@ -262,7 +262,7 @@ class Campaign:
         return [entry for entry in self._journal.ledger.entries if isinstance(entry, Amendment)]
 
     def update_panel(self, panel: Panel) -> None:
-        """Change pins, vetoes, focus, budget, times, prior or reagents for the batches still to be planned."""
+        """Change pins, vetoes, focus, budget, times, prior or reagents for batches still to be planned."""
         with self._journal.changing() as (ledger, change):
             check_panel(panel)
             check_change(panel, ledger)

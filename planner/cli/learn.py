@@ -49,9 +49,8 @@ def learn(
         check_report(report)
     measurements = read_measurements(files, loaded, samples)
     when = f" at {times} times" if (times := len(measurements.times)) > 1 else ""
-    console.say(
-        f"Read {count(len(measurements), 'well')} of {count(len(measurements.conditions), 'condition')}{when}."
-    )
+    wells, conditions = count(len(measurements), "well"), count(len(measurements.conditions), "condition")
+    console.say(f"Read {wells} of {conditions}{when}.")
     data = checked(measurements, loaded, restore or ())
     show_findings(data.findings)
     if any(finding.set_aside for finding in data.findings):

@@ -27,7 +27,10 @@ _UNITS = {
     "d": "day|d",
 }
 _UNIT = "|".join(f"(?P<{unit}>(?:{words})s?)" for unit, words in _UNITS.items())
-_HEADING = re.compile(rf"time(?:point)?,?(?:[(\[/]?(?:in)?(?:{_UNIT})[)\]]?)?")
+_HEADING = re.compile(
+    r"(?:stim(?:ulation)?)?time(?:point)?(?:(?:after|since|post)[a-z\d]*)?,?"
+    rf"(?:[(\[/]?(?:in)?(?:{_UNIT})[)\]]?|[(\[].*[)\]])?"
+)
 _CELL = re.compile(rf"(?:t ?=? ?)?(?P<number>[-+\u2212]?[\d.,]+(?:e[-+]?\d+)?)(?: ?(?:{_UNIT})\.?)?")
 _SETTLED = re.compile(r"inf(inity)?|steady([ _-]?state)?")
 _MOST_SPELLINGS = 10 * MOST_TIMES

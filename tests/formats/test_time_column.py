@@ -32,6 +32,7 @@ def times_of(data, panel=None, samples=None):
         ("time (min)", ["0", "5,5 min", "20", "20 Minutes"]),
         ("Time [h]", ["0 min", "5,5", "20h", "20 hrs"]),
         ("Time point", ["t0", "t=5,5", "T20", "20"]),
+        ("Time after EGF (weeks)", ["0", "5,5", "20", "20"]),
         ("time_min", ["-0", "5,5'", "20", "20"]),
     ],
 )

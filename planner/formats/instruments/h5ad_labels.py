@@ -45,7 +45,7 @@ def cell_labels(obs: pd.DataFrame, panel: Panel, stem: str) -> dict[str, NDArray
 
 
 def _texts(column: pd.Series) -> NDArray[Any]:
-    return column.astype("string").fillna("").to_numpy(dtype=object)
+    return np.asarray(column.astype("string").fillna(""), dtype=object)
 
 
 def _headings(obs: pd.DataFrame, panel: Panel) -> dict[str, str]:
