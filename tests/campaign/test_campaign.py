@@ -28,7 +28,7 @@ class Counting:
             panel.variables, Network.from_edges(panel.variables, edges, "").edges, "count", model=self
         )
 
-    def predict(self, condition, block):
+    def predict(self, condition, block, time=None):
         return f"prediction for {condition}"
 
 
