@@ -117,6 +117,13 @@ class Panel(Section):
         return tuple(sorted(self.assay.times)) if self.assay and self.assay.times else (STEADY,)
 
     @property
+    def stimulus_name(self) -> str:
+        """What a time course calls all that every well gets at time 0."""
+        name = "+".join(self.assay.stimulus if self.assay else ()) or "stimulus"
+        taken = {*self.nodes, *(reagent.compound or own for own, reagent in self.reagents.items())}
+        return f"{name} at time 0" if name in taken else name
+
+    @property
     def suspected_edges(self) -> tuple[Arc, ...]:
         """The prior network's edges between nodes. A name that is both a node and a reagent is the node."""
         nodes = set(self.nodes)

@@ -55,6 +55,8 @@ class LinkPrior:
                 own = _OWN_READING if reagent.effect == "activity" and target < measured else -np.inf
                 row[target] = _RULED if reagent.effect == "mechanism" else own
                 aims[compound, target] = reagent.effect != "mechanism"
+        if panel.stimulus_name in compounds:
+            slopes[-1] = _reach_of_stimulus(knowledge, panel, nodes)
         far_fetched = odds < knowledge.sparse - 1
         links.tables(far_fetched)[0][:size] = False
         links.by_block(odds)[...] = np.minimum(slopes, knowledge.sparse) - np.log(max(blocks, 1))
@@ -76,3 +78,18 @@ class LinkPrior:
 
     def _hides(self, held: frozenset[int]) -> bool:
         return any(self.links.sources * self.links.nodes <= link < self.links.shared for link in held)
+
+
+def _reach_of_stimulus(knowledge: Knowledge, panel: Panel, nodes: Sequence[str]) -> Floats:
+    """The log odds that it acts on each node."""
+    stimuli = panel.assay.stimulus if panel.assay else {}
+    stated = [node for stimulus in stimuli.values() for node in stimulus.targets]
+    known = stated and all(stimulus.targets for stimulus in stimuli.values())
+    odds = np.full(
+        len(nodes), knowledge.sparse + (-_OFF_TARGET_SURCHARGE if known else np.log(_UNSTATED_TARGETS))
+    )
+    suspected = [
+        node for source, node in panel.prior.network if source in stimuli and source not in panel.nodes
+    ]
+    odds[np.isin(nodes, suspected)], odds[np.isin(nodes, stated)] = 0.0, _RULED
+    return odds

@@ -42,7 +42,7 @@ def _inputs(posterior: Posterior, fit: ContinuousFit) -> tuple[Input, ...]:
     """An inhibitor that moves its own target's reading is left out, as that says nothing of the network."""
     shelf, size, found = fit.point.model.shelf, len(posterior.nodes), []
     own_readings = set(zip(shelf.activity.compounds.tolist(), shelf.activity.targets.tolist(), strict=True))
-    tried = {shelf.doses[name][0] for name in posterior.reagents_tried}
+    tried = {shelf.doses[name][0] for name in posterior.reagents_tried} | {len(shelf.highest)}
     for (k, node), chance in _chances(posterior, lambda structure: structure.direct):
         if k in tried and (k, node) not in own_readings:
             slopes = fit.point.tangent.slopes[:, size + k, node]

@@ -34,44 +34,27 @@ class Term(NamedTuple):
         return cls(*(np.concatenate(parts, axis=-1) for parts in zip(*terms, strict=True)))
 
 
-class Derivatives:
-    """In one layer: by the parameters of `layout`, followed by `links` in ascending order."""
+class MeanDerivatives:
+    """By the parameters of `layout`, followed by `links` in ascending order.
 
-    def __init__(self, tangent: Tangent, spread: Spread, layout: Layout, shelf: Shelf, links: Ints) -> None:
-        self.tangent, self.spread, self.layout, self.shelf = tangent, spread, layout, shelf
+    `push` and `reading` are [set, whitened variable, node]: where a unit added to its equation, or to its
+    reading, shows.
+    """
+
+    def __init__(
+        self,
+        tangent: Tangent,
+        layout: Layout,
+        shelf: Shelf,
+        links: Ints,
+        push: Singles,
+        reading: Singles,
+    ) -> None:
+        self.tangent, self.layout, self.shelf = tangent, layout, shelf
         blocks, self.rows, self.targets = layout.links.cells(links)
         self.present = np.column_stack([tangent.exposure.blocks, np.ones(len(tangent.levels))])[:, blocks]
         """[set, link]: whether the link is the set's block's, or shared."""
-        sets = spread.layer.sets
-        edges = (tangent.edges[sets if shelf.blocks else slice(None)] * spread.stretch).astype(np.float32)
-        whitener, paths, linked, driven, receive, send = (
-            own.astype(np.float32)
-            for own in (
-                spread.whitener,
-                spread.paths,
-                spread.linked,
-                spread.driven / spread.variances[:, :, None],
-                tangent.receive[sets][:, None, :],
-                tangent.send[sets][:, None, :],
-            )
-        )
-        push, level = whitener @ paths.mT, whitener @ linked.mT
-        named = {
-            "push": push,
-            "input": (inputs := push * receive),
-            "children": inputs @ edges.mT,
-            "level": level,
-            "parents": (level * send) @ edges,
-            "noise": whitener @ driven.mT,
-            "reading": whitener,
-            **({"gain": spread.root.mT} if spread.local else {}),
-            **{
-                name: (whitener @ tangent.values.kinds[name].astype(np.float32))[:, :, None]
-                for _, name in spread.factors
-            },
-        }
-        if tangent.dose_changes and spread.layer.covariance is None:
-            named["strength"] = self._by_strength(named)
+        named = self._named(push, reading)
         self.directions: Singles = np.concatenate(list(named.values()), axis=2, dtype=np.float32)
         """[set, whitened variable, direction]."""
         ends = np.cumsum([own.shape[2] for own in named.values()])
@@ -80,9 +63,28 @@ class Derivatives:
             for (name, own), end in zip(named.items(), ends, strict=True)
         }
 
-    def _by_strength(self, named: dict[str, Singles]) -> Singles:
-        """[set, whitened variable, compound]: all that a compound does to the means."""
+    def _named(self, push: Singles, reading: Singles) -> dict[str, Singles]:
+        named = self._downstream(push, reading, self.tangent.receive, self.tangent.edges)
+        return named | self._by_strength(named)
+
+    def _downstream(
+        self, push: Singles, reading: Singles, receive: Floats, edges: Floats
+    ) -> dict[str, Singles]:
+        inputs, kinds = push * receive[:, None, :].astype(np.float32), self.tangent.values.kinds
+        factors = [name for name in ("loading_response", "size_response") if len(kinds[name])]
+        return {
+            "push": push,
+            "input": inputs,
+            "children": inputs @ edges.mT.astype(np.float32),
+            "reading": reading,
+            **{name: (reading @ kinds[name].astype(np.float32))[:, :, None] for name in factors},
+        }
+
+    def _by_strength(self, named: dict[str, Singles]) -> dict[str, Singles]:
+        """[set, whitened variable, compound]: all that a compound does to the means, if its strength is fitted."""
         t, kinds = self.tangent, self.tangent.values.kinds
+        if not t.dose_changes:
+            return {}
         inhibited, knocked = self.shelf.activity.targets, self.shelf.abundance.targets
         sent, received = self._at_steady_state()
         lifts = t.undosed.activity * (kinds["lift"] - kinds["cut"] * sent[:, inhibited])
@@ -91,7 +93,7 @@ class Derivatives:
         total += (named["children"][:, :, inhibited] * lifts[:, None]) @ owners[self.shelf.activity.compounds]
         total += (named["push"][:, :, knocked] * shifts[:, None]) @ owners[self.shelf.abundance.compounds]
         total[:, :, : len(kinds["toxicity"])] += named["loading_response"] * kinds["toxicity"]
-        return total.astype(np.float32)
+        return {"strength": total.astype(np.float32)}
 
     def _at_steady_state(self) -> tuple[Floats, Floats]:
         """What each node sends and receives, before any reagent on it."""
@@ -101,7 +103,7 @@ class Derivatives:
 
     def of_means(self, groups: dict[str, Floats]) -> list[Term]:
         """For every set. `groups` gives each one's block, batch and plate."""
-        t, at, measured = self.tangent, self._numbers, self.spread.root.shape[1]
+        t, at, measured = self.tangent, self._numbers, len(self._numbers["reading"])
         inhibited, knocked, sent, received = (
             self.shelf.activity.targets,
             self.shelf.abundance.targets,
@@ -149,6 +151,35 @@ class Derivatives:
                 if "strength" in at
             ),
         ]
+
+    def _term(self, which: str | Ints, sizes: Floats, first: Ints, second: Ints | None = None) -> Term:
+        """`which` is a kind of parameter, or places among the links."""
+        if isinstance(which, str):
+            columns = np.arange(self.layout.slices[which].start, self.layout.slices[which].stop)
+        else:
+            columns = self.layout.size + which
+        return Term(columns, sizes, first, first if second is None else second)
+
+
+class Derivatives(MeanDerivatives):
+    """Of the means and the covariance in one layer."""
+
+    def __init__(self, tangent: Tangent, spread: Spread, layout: Layout, shelf: Shelf, links: Ints) -> None:
+        self.spread, whitener = spread, spread.whitener.astype(np.float32)
+        super().__init__(
+            tangent, layout, shelf, links, whitener @ spread.paths.mT.astype(np.float32), whitener
+        )
+
+    def _named(self, push: Singles, reading: Singles) -> dict[str, Singles]:
+        t, spread, sets = self.tangent, self.spread, self.spread.layer.sets
+        edges = (t.edges[sets if self.shelf.blocks else slice(None)] * spread.stretch).astype(np.float32)
+        named = self._downstream(push, reading, t.receive[sets], edges)
+        named["level"] = level = reading @ spread.linked.mT.astype(np.float32)
+        named["parents"] = (level * t.send[sets][:, None, :].astype(np.float32)) @ edges
+        named["noise"] = reading @ (spread.driven / spread.variances[:, :, None]).mT.astype(np.float32)
+        if spread.local:
+            named["gain"] = spread.root.mT.astype(np.float32)
+        return named | self._by_strength(named) if spread.layer.covariance is None else named
 
     def of_well_noise(self) -> list[Term]:
         """The variances that wells and conditions add."""
@@ -255,11 +286,3 @@ class Derivatives:
             means.columns[moving],
             into[:, means.first[moving]] * means.sizes[sets][:, None, moving],
         )
-
-    def _term(self, which: str | Ints, sizes: Floats, first: Ints, second: Ints | None = None) -> Term:
-        """`which` is a kind of parameter, or places among the links."""
-        if isinstance(which, str):
-            columns = np.arange(self.layout.slices[which].start, self.layout.slices[which].stop)
-        else:
-            columns = self.layout.size + which
-        return Term(columns, sizes, first, first if second is None else second)

@@ -68,9 +68,7 @@ class ContinuousFit:
 
     def effects(self, block: int | None = None) -> Effects:
         point, quadratic, size = self.point, self._expansion.quadratic, self.links.nodes
-        precisions = (
-            link_information(point.tangent, point.likelihood.spreads) + point.model.layout.link_spreads**-2.0
-        )
+        precisions = link_information(point.likelihood) + point.model.layout.link_spreads**-2.0
         slopes = point.link_gradient / precisions
         precisions[quadratic.links] = np.abs(np.diag(quadratic.swept))
         slopes[quadratic.links] = quadratic.pulls / precisions[quadratic.links]
@@ -141,7 +139,7 @@ class ContinuousFit:
         rng: np.random.Generator,
     ) -> Draws:
         root = self.scored.optimum.curvature.root
-        return self._on_scales(*Prospect(self.point, conditions, block).draw(root, draws, rng))
+        return self._on_scales(*Prospect(self.point, conditions, block, times).draw(root, draws, rng))
 
     def hedged(
         self, draws: Draws, conditions: Sequence[Condition], times: Sequence[float], block: str
@@ -151,7 +149,7 @@ class ContinuousFit:
         data, shape = self.point.model.data, draws.levels.shape
         wells = rescale(draws.readings.reshape(-1, shape[2]), data.scales).reshape(shape)
         levels, wells = ((own - data.centres) / data.units for own in (draws.levels, wells))
-        return self._on_scales(*blended(levels, wells, *added_up(self.point, conditions, block)))
+        return self._on_scales(*blended(levels, wells, *added_up(self.point, conditions, times, block)))
 
     def _on_scales(self, levels: Floats, wells: Floats) -> Draws:
         data = self.point.model.data

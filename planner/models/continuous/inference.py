@@ -19,9 +19,18 @@ _STEPS_PER_ROUND = 3
 _MOST_FAILURES = 6
 _SETTLED_PER_NODE = 0.025
 """The evidence that may be left to gain at convergence."""
-_LONGEST_STEPS = {"sending": 0.4, "receiving": 0.5, "saturation": 0.5, "cut": 0.5, "deafness": 0.7}
+_LONGEST_STEPS = {
+    "sending": 0.4,
+    "receiving": 0.5,
+    "saturation": 0.5,
+    "cut": 0.5,
+    "deafness": 0.7,
+    "fading": 0.4,
+}
 _LONGEST_STEP, _LONGEST_LINK_STEP, _LONGEST_DEPARTURE = 2.5, 1.5, 1.0
 _STIFFNESS = dict.fromkeys(_LONGEST_STEPS, 10.0) | {
+    "delay": 1.0,
+    "fading_time": 1.0,
     "lift": 2.0,
     "shift": 1.0,
     "baseline": 1.0,

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from planner.arrays import Floats
+from planner.arrays import Bools, Floats
+from planner.models.continuous.courses import CourseLikelihood
 from planner.models.continuous.likelihood import Spread
 from planner.models.continuous.point import Point
+from planner.models.continuous.priors import PRIORS
 from planner.search.equations import Moments
 
 
@@ -14,7 +16,12 @@ def equation_moments(point: Point) -> Moments:
     sums, counts = np.zeros((size, terms, terms)), np.zeros(len(t.levels))
     # Where a reagent sets a node's level, its equation shows more of the reagent than of the inputs.
     left_alone = t.undosed.abundance @ np.eye(size)[point.model.shelf.abundance.targets] == 0
-    for spread in likelihood.spreads:
+    passed, spreads = t.receive * left_alone, likelihood.spreads
+    if isinstance(likelihood, CourseLikelihood):
+        sums, counts = _of_courses(likelihood, left_alone)
+        passed, spreads = passed * likelihood.kinetics.late[likelihood.kinetics.knots.of_sets], spreads[1:]
+    of_means = counts.copy()
+    for spread in spreads:
         sets, freedom = spread.layer.sets, spread.layer.freedom
         noise, linked = _with_reading_noise(spread)
         # Weights are alike for all nodes, or an edge and its reverse would be scored on different data.
@@ -36,9 +43,13 @@ def equation_moments(point: Point) -> Moments:
         sums[:, -1, :size] += across
         sums[:, -1, -1] += np.einsum("cjj,cj->j", doubts, weights)
         counts[sets] += freedom
-    spreads = point.model.links.tables(point.model.layout.link_spreads)[0]
-    np.einsum("jii->ji", sums)[...] += np.vstack([spreads**-2.0, np.ones(size)]).T
-    passing = (t.send.T * counts) @ (t.receive * left_alone) / counts.sum()
+    sizes = point.model.links.tables(point.model.layout.link_spreads)[0]
+    np.einsum("jii->ji", sums)[...] += np.vstack([sizes**-2.0, np.ones(size)]).T
+    passing = (
+        t.send.T
+        @ (of_means[:, None] * passed + (counts - of_means)[:, None] * t.receive * left_alone)
+        / counts.sum()
+    )
     return Moments(sums, counts @ left_alone + 1, float(counts.sum()), passing)
 
 
@@ -63,3 +74,36 @@ def _of_means(point: Point, offsets: Floats, weights: Floats) -> Floats:
         rows -= receive[:, None] * (constant @ rows) / (constant @ receive + 1e-9)
         sums.append(rows.T * weight @ rows)
     return np.array(sums)
+
+
+def _of_courses(likelihood: CourseLikelihood, left_alone: Bools) -> tuple[Floats, Floats]:
+    """From each reading of a course to its next, about the mean and the node's delay; and each set's count."""
+    kinetics, spread, t = likelihood.kinetics, likelihood.spreads[0], likelihood.kinetics.tangent
+    knots, (noise, _), (count, size) = kinetics.knots, _with_reading_noise(spread), left_alone.shape
+    sets = knots.totals(np.ones(count))
+    counts = likelihood.worth / sets[knots.of_sets]
+    typical = np.exp(np.log(spread.variances / likelihood.tangent.unrest + noise).mean(axis=1))
+    weights = knots.totals((counts / typical)[:, None] * left_alone)
+    misread = knots.totals(
+        noise * np.pad(likelihood.surprise, ((0, 0), (0, size - likelihood.surprise.shape[1])))
+    )
+    offsets = likelihood.smoother.smoothed + misread / np.maximum(sets, 1)[:, None]
+    doubts = np.einsum("kjj->kj", likelihood.smoother.smoothed_doubt) * (knots.totals(noise) == 0)
+    inputs = np.column_stack([t.inputs, np.ones(len(sets))])
+    inputs[:, :size] += t.send * offsets
+    rests = offsets - kinetics.gap - kinetics.kept * offsets[knots.previous]
+    sums = []
+    for node, weight in enumerate(weights.T):
+        pushes = kinetics.pushes(node, np.column_stack([t.sums[:, node], inputs]))
+        rows = np.column_stack(
+            [pushes[:, 1:-1], rests[:, node] + pushes[:, 0], pushes[:, -1], kinetics.by_delay[:, node]]
+        )
+        for own, before, _ in knots.steps[1:]:
+            rows[own] += (kinetics.kept[own, node] * (sets[before] == 0))[:, None] * rows[before]
+        whole = rows.T * weight @ rows
+        free = whole[-2:, -2:] + np.diag([1e-9, PRIORS.delay.own**-2])
+        sums.append(whole[:-2, :-2] - whole[:-2, -2:] @ np.linalg.solve(free, whole[-2:, :-2]))
+        squares = np.einsum("ii->i", sums[-1])
+        squares[:size] += (weight * (kinetics.late * t.receive)[:, node] ** 2) @ (doubts * t.send**2)
+        squares[-1] += weight @ doubts[:, node]
+    return np.array(sums), counts

@@ -12,12 +12,15 @@ import numpy as np
 
 from planner.arrays import Bools, Floats, Ints
 from planner.models.continuous.interventions import Shelf
+from planner.models.continuous.parameters import Values
 from planner.models.continuous.priors import PRIORS
 from planner.models.continuous.structural import Tangent
 
 _UNSEEN_VARIANCE = 1e8
 _LEAST_VARIANCE = 1e-5
 _LARGEST_EFFECT = 1e3
+
+type Gradient = tuple[dict[str, Floats], Floats, Floats, Floats]
 
 
 class Layer(NamedTuple):
@@ -31,8 +34,8 @@ class Layer(NamedTuple):
     seen: Bools
     floor_noise: Floats
     least_noise: Floats | float = 0.0
-    loads: Floats | float = 0.0
-    """For the means: what each equation's error grows with."""
+    loads: Floats | None = None
+    """What each equation's error grows with, where the layer holds those errors."""
 
 
 class Local(NamedTuple):
@@ -46,6 +49,11 @@ class Local(NamedTuple):
     spreads: Floats
     edges: tuple[Ints, Ints]
     hidden: tuple[Ints, Ints]
+
+
+def equation_errors(values: Values, loads: Floats) -> Floats:
+    """The variance of each equation's own error."""
+    return np.asarray(np.exp(values.kinds["discrepancy"]) + PRIORS.wobble**2 * loads)
 
 
 class Spread:
@@ -98,9 +106,9 @@ class Spread:
         self.own_reading: Floats = np.sum(list(self.reading.values()), axis=0)
         self.errors = np.zeros_like(unrest)
         """The variance of each equation's own error in each condition."""
-        if layer.covariance is None:
+        if layer.loads is not None:
             self.driving["discrepancy"] = np.broadcast_to(np.exp(kinds["discrepancy"]), unrest.shape)
-            self.errors = self.driving["discrepancy"] + PRIORS.wobble**2 * layer.loads
+            self.errors = equation_errors(tangent.values, layer.loads)
 
         self.variances = self.own_noise + self.errors + 1e-12
         self.paths = self._effects[:, :, :measured]
@@ -137,40 +145,47 @@ class Likelihood:
 
     def __init__(self, tangent: Tangent, layers: list[Layer], means: Floats, local: Local | None) -> None:
         self.tangent = tangent
-        self.spreads = [Spread(tangent, layer, local if layer is layers[-1] else None) for layer in layers]
+        self.noises = [Spread(tangent, layer, local if layer is layers[-1] else None) for layer in layers]
+        """For each layer, what is independent between its sets."""
         residuals = np.where(layers[0].seen, means - tangent.readings(), 0.0)
-        self.surprise = (self.spreads[0].precision @ residuals[:, :, None])[:, :, 0]
+        self.surprise = (self.noises[0].precision @ residuals[:, :, None])[:, :, 0]
         """The gradient of one set's log density by its expected readings."""
         misfits = [(residuals * self.surprise).sum(axis=1)]
-        misfits += [np.einsum("cij,cij->c", own.precision, own.scatter) for own in self.spreads[1:]]
+        misfits += [np.einsum("cij,cij->c", own.precision, own.scatter) for own in self.noises[1:]]
         self.value = 0.0
-        for spread, misfit in zip(self.spreads, misfits, strict=True):
+        for spread, misfit in zip(self.noises, misfits, strict=True):
             logs = np.log(np.einsum("cii->ci", spread.root)) + spread.log_gains * spread.layer.seen
             self.value -= float(spread.layer.freedom @ (logs.sum(axis=1) + misfit / 2))
 
+    @cached_property
+    def spreads(self) -> list[Spread]:
+        """The covariance of each set, taken on its own."""
+        return self.noises
+
     def anchors(self) -> Floats:
         """Each node's most probable level in each set, given the readings; and its load."""
-        explained = (self.spreads[0].linked @ self.surprise[:, :, None])[:, :, 0]
-        return np.stack([self.tangent.levels + self.tangent.step + explained, self.tangent.loads()])
+        explained = (self.noises[0].linked @ self.surprise[:, :, None])[:, :, 0]
+        return np.stack(
+            [self.tangent.levels + self.tangent.step + explained, self.tangent.loads(self.tangent.step)]
+        )
 
-    def gradient(self, shelf: Shelf) -> tuple[dict[str, Floats], Floats, Floats, Floats]:
+    def gradient(self, shelf: Shelf) -> Gradient:
         """By each kind but the offsets, by every possible slope and hidden cause, and by the departures."""
-        t, kinds, means = self.tangent, self.tangent.values.kinds, self.spreads[0]
+        t, kinds, means = self.tangent, self.tangent.values.kinds, self.noises[0]
         by = {kind: np.zeros_like(own) for kind, own in kinds.items()}
-        by_pull = (means.paths @ self.surprise[:, :, None])[:, :, 0] * means.layer.freedom[:, None]
+        by_pull = self._by_pull() * means.layer.freedom[:, None]
         by_means = self.surprise * means.layer.freedom[:, None]
         by["loading_response"] += t.loading @ by_means
         by_loading = by_means @ kinds["loading_response"]
         by_local = t.step[:, :, None] * by_pull[:, None, :]
         by_unrest, by_hearing = np.zeros((2, *t.levels.shape))
         by_hidden, by_departures = np.zeros((t.size, t.size)), np.empty(0)
-        for spread in self.spreads:
+        for spread in self.noises:
             sets, precision, freedom = spread.layer.sets, spread.precision, spread.layer.freedom[:, None]
             if spread is means:
-                excess = self.surprise[:, :, None] * self.surprise[:, None, :]
+                excess = self.surprise[:, :, None] * self.surprise[:, None, :] - self._mean_precision()
             else:
-                excess = precision @ spread.scatter @ precision
-            excess -= precision
+                excess = precision @ spread.scatter @ precision - precision
             excess *= freedom[:, :, None]
             pushed, roots = spread.paths @ excess, np.sqrt(spread.variances)
             by_own, by_shared = spread.linked @ pushed.mT, pushed @ spread.paths.mT
@@ -199,6 +214,13 @@ class Likelihood:
                 by_departures = np.hstack([by_gain, *by_noises, *by_links])
         by_equations, by_slopes = t.pulled_back(shelf, by_pull, by_local, by_unrest, by_hearing, by_loading)
         return by | by_equations, by_slopes, by_hidden, by_departures
+
+    def _by_pull(self) -> Floats:
+        return np.asarray((self.noises[0].paths @ self.surprise[:, :, None])[:, :, 0])
+
+    def _mean_precision(self) -> Floats:
+        """The covariance of `surprise`."""
+        return np.asarray(self.noises[0].precision)
 
 
 def _invert_lower(lower: Floats) -> Floats:

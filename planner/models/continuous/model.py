@@ -8,6 +8,7 @@ import numpy as np
 
 from planner.arrays import Bools, Floats, Ints
 from planner.models.continuous.interventions import Exposure, Shelf
+from planner.models.continuous.knots import Knots
 from planner.models.continuous.likelihood import Layer, Local
 from planner.models.continuous.observation import Observations, observe
 from planner.models.continuous.parameters import LARGE, Layout
@@ -15,6 +16,7 @@ from planner.models.continuous.priors import PRIORS
 from planner.quality.reagents import inert_reagents
 from planner.quality.responses import reagent_responses
 from planner.quality.summary import rescaled
+from planner.records.condition import Condition
 from planner.records.measurements import Measurements
 from planner.records.panel import Panel
 from planner.search.links import Links
@@ -24,6 +26,7 @@ Stage = Literal["growing", "surveying", "final"]
 
 _CELLS_PER_NODE_WHILE_GROWING = 20
 _DECIMALS = 6
+_UNLOGGED = 1e-3
 _SHARE_WHILE_SURVEYING = 0.4
 _ENOUGH_FOR_DEPARTURES = 2500
 
@@ -62,7 +65,9 @@ class Model:
         )
         inert = inert_reagents(reagent_responses(measurements, panel), rescaled(measurements, panel), panel)
         blocks = {origin.block for origin in data.origins}
-        shelf = Shelf.of(panel, nodes, [name for finding in inert for name in finding.reagents], blocks)
+        shelf = Shelf.of(
+            panel, nodes, [name for finding in inert for name in finding.reagents], blocks, set(data.times)
+        )
         cells = (panel.assay and panel.assay.cells_per_well) or float(np.median(1 / data.per_cell))
         most_cells = (PRIORS.resolution / panel.effect_floor) ** 2
         return cls(data, shelf, Links(len(nodes), len(shelf.compounds), len(shelf.blocks)), cells, most_cells)
@@ -76,7 +81,7 @@ class Model:
     @property
     def has_spare_conditions(self) -> bool:
         """Whether there are far more conditions than reagents, so that the means can show a misfit."""
-        conditions = {origin.condition for origin in self.data.origins}
+        conditions = {(origin.condition, origin.time) for origin in self.data.origins}
         return bool(len(conditions) > 2 * (self.exposure.compounds.any(axis=0).sum() + 1))
 
     @property
@@ -105,8 +110,30 @@ class Model:
 
     @cached_property
     def exposure(self) -> Exposure:
+        return self.shelf.exposure(*self._wells)
+
+    @cached_property
+    def knots(self) -> Knots | None:
+        """None unless wells were read at several times."""
+        return Knots.of(self.shelf, *self._wells) if self.shelf.times else None
+
+    @property
+    def _wells(self) -> tuple[list[Condition], list[str], list[float]]:
         origins = self.data.origins
-        return self.shelf.exposure([own.condition for own in origins], [own.block for own in origins])
+        return [own.condition for own in origins], [own.block for own in origins], self.data.times
+
+    @cached_property
+    def logs(self) -> Floats:
+        """For each node, the natural logs of its amount in one model unit; next to 0 if it was not logged."""
+        logs = np.where([scale.name == "none" for scale in self.data.scales], _UNLOGGED, self.data.units)
+        return np.pad(logs, (0, self.links.nodes - len(logs)), mode="median")
+
+    def seen_levels(self) -> Floats:
+        """The readings as levels: in each set, or at each knot."""
+        levels = np.pad(self.data.means, ((0, 0), (0, self.links.nodes - len(self.data.variables))))
+        if not self.knots:
+            return levels
+        return self.knots.totals(levels) / np.maximum(self.knots.totals(np.ones((len(levels), 1))), 1)
 
     @property
     def least_noise(self) -> Floats:

@@ -42,6 +42,7 @@ class Origin(NamedTuple):
     block: str
     batch: str
     plate: str
+    time: float
 
 
 class Scatter(NamedTuple):
@@ -79,6 +80,10 @@ class Observations:
     def has_cells(self) -> bool:
         return bool(len(self.among_cells.sets))
 
+    @property
+    def times(self) -> list[float]:
+        return [origin.time for origin in self.origins]
+
     def in_block(self, block: str | None) -> Bools:
         """Which sets are that block's; all for None."""
         return np.array([block in (origin.block, None) for origin in self.origins])
@@ -101,7 +106,9 @@ class Observations:
 
 
 def observe(measurements: Measurements, transform: str) -> Observations:
-    origins = [Origin(well.condition, well.block, well.batch, well.plate) for well in measurements.wells]
+    origins = [
+        Origin(well.condition, well.block, well.batch, well.plate, well.time) for well in measurements.wells
+    ]
     seen = np.array([(np.isfinite(well.values) | well.censored).any(axis=0) for well in measurements.wells])
     wells = np.arange(len(origins)).repeat([len(well.values) for well in measurements.wells])
     design, bulk, size = _design(origins), np.bincount(wells) == 1, len(measurements.variables)
@@ -114,7 +121,7 @@ def observe(measurements: Measurements, transform: str) -> Observations:
         table, piles, kept, scales, counts = _cleaned(rows, wells, sets, controls, transform)
         wells = wells[kept]
         # A channel that no well of a plate has, or no cell of a well, was not measured there.
-        plates = _sets([origin._replace(condition=CONTROL) for origin in origins], seen[:, :0])
+        plates = _sets([origin._replace(condition=CONTROL, time=0.0) for origin in origins], seen[:, :0])
         on_plate = np.array([seen[own].any(axis=0) for own in _members(plates)])[plates]
         empty = np.isnan(table) & ~piles.any(axis=0) & np.where(bulk[:, None], on_plate, seen)[wells]
         marks = marked(measurements, kept, table, plates[wells], scales)
@@ -177,7 +184,7 @@ def _members(labels: Ints) -> list[Ints]:
 
 
 def _design(origins: list[Origin]) -> Bools:
-    """[well, term]: a constant, and whether the well has each reagent, block, batch and plate."""
+    """[well, term]: a constant, and whether the well has each reagent, block, batch, plate and time."""
     terms = [["", *sorted(origin.condition), *enumerate(origin[1:])] for origin in origins]
     return np.array([[term in own for own in terms] for term in dict.fromkeys(chain(*terms))]).T
 

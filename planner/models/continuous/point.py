@@ -1,5 +1,6 @@
 """The log posterior at one value of the parameters, with its gradient and curvature."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,11 +8,14 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from planner.arrays import Floats, Ints
+from planner.models.continuous.course_information import course_rows
+from planner.models.continuous.courses import CourseLikelihood
 from planner.models.continuous.derivatives import Derivatives
-from planner.models.continuous.information import Absorption, information
+from planner.models.continuous.information import Absorption, Rows, covariance_rows, information, mean_rows
+from planner.models.continuous.kinetics import Kinetics
 from planner.models.continuous.likelihood import Likelihood
 from planner.models.continuous.model import Model
-from planner.models.continuous.structural import Tangent
+from planner.models.continuous.structural import Instant, Tangent
 
 _SINGLE_PRECISION = 4e-6
 
@@ -29,12 +33,22 @@ class Point:
         self.model, self.chosen, self.vector, layout = model, chosen, vector, model.layout
         self.local = model.no_departures(chosen)._replace(departures=departures)
         values = layout.unpack(vector, chosen)
-        self.tangent = Tangent(values, model.shelf, model.exposure, levels)
+        knots = model.knots
+        self.tangent = (
+            Instant(values, model.shelf, model.exposure, levels[knots.of_sets])
+            if knots
+            else Tangent(values, model.shelf, model.exposure, levels)
+        )
         if not self.tangent.stable.all():
             raise np.linalg.LinAlgError("a loop does not settle")
         means = model.data.means - model.offsets(values.kinds)
         layers = [model.layers[0]._replace(loads=loads), *model.layers[1:]]
-        self.likelihood = Likelihood(self.tangent, layers, means, self.local if departures.size else None)
+        seen = self.tangent, layers, means, self.local if departures.size else None
+        self.likelihood = (
+            CourseLikelihood(*seen, Kinetics(values, model.shelf, knots, levels, model.logs), loads)
+            if knots
+            else Likelihood(*seen)
+        )
         shared, own = vector[: layout.size] - layout.centre, vector[layout.size :]
         pulls = (
             layout.precision @ shared,
@@ -74,16 +88,23 @@ class Point:
 
     def curvature(self, links: Ints) -> Curvature:
         """The information and the prior's precision, for the layout's parameters and `links`."""
-        layout, shelf = self.model.layout, self.model.shelf
-        layers = [
-            Derivatives(self.tangent, spread, layout, shelf, links) for spread in self.likelihood.spreads
-        ]
-        total, absorption = information(layers, layout.size + len(links))
+        layout = self.model.layout
+        total, absorption = information(self._rows(links), layout.size + len(links))
         diagonal = np.einsum("ii->i", total)
         diagonal *= 1 + _SINGLE_PRECISION
         diagonal[layout.size :] += layout.link_spreads[links] ** -2.0
         total[: layout.size, : layout.size] += layout.precision
         return Curvature(total, absorption)
+
+    def _rows(self, links: Ints) -> Iterator[Rows]:
+        layout, shelf, (means, *scatters) = self.model.layout, self.model.shelf, self.likelihood.noises
+        if isinstance(self.likelihood, CourseLikelihood):
+            yield from course_rows(self.likelihood, layout, shelf, links)
+        else:
+            derivatives = Derivatives(self.tangent, means, layout, shelf, links)
+            yield from (mean_rows(derivatives, layout.groups), covariance_rows(derivatives, layout.groups))
+        for spread in scatters:
+            yield covariance_rows(Derivatives(self.tangent, spread, layout, shelf, links), layout.groups)
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,6 +50,12 @@ class Priors:
     efficacy: Belief = Belief(0.0, 0.01, 0.4)
     """The share by which a compound works better in one block than in the others."""
 
+    delay: Belief = Belief(-0.7, 1.0, 0.9, widest=1.8)
+    """The log of a node's time scale over the typical time of reading. Labs read while things still move."""
+    fading: Belief = Belief(0.1, 0.3, 0.2)
+    fading_time: Belief = Belief(0.0, 0.7, 0.5, widest=1.0)
+    """The share of a ligand's effect that wears off, as receptors are withdrawn, and the log of its time."""
+
     cell_noise: Belief = Belief(-1.0, 1.5, 0.6)
     cell_reading: Belief = Belief(-3.0, 2.0, 0.8)
     floor_reading: Belief = Belief(-6.0, 2.0, 0.8)

@@ -7,14 +7,18 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from planner.arrays import Floats, Ints
+from planner.models.continuous.course_information import CourseChanges
 from planner.models.continuous.derivatives import Derivatives, Singles
 from planner.models.continuous.information import Rows, covariance_rows, mean_rows
+from planner.models.continuous.kinetics import solved_course
+from planner.models.continuous.knots import Knots
 from planner.models.continuous.likelihood import Layer, Spread
 from planner.models.continuous.parameters import Values
 from planner.models.continuous.point import Point
 from planner.models.continuous.screening import Leverage, input_moments
-from planner.models.continuous.structural import Tangent, steady_state
+from planner.models.continuous.structural import Instant, Tangent, steady_state
 from planner.records.condition import Condition
+from planner.records.times import STEADY
 
 _PROBES_EACH = 4
 
@@ -22,10 +26,25 @@ _PROBES_EACH = 4
 class Prospect:
     """One new well of each condition, in a typical batch of `block`, or of a typical block."""
 
-    def __init__(self, point: Point, conditions: Sequence[Condition], block: str | None = None) -> None:
-        self.point, model = point, point.model
-        exposure = model.shelf.exposure(conditions, [block] * len(conditions))
-        self.tangent = steady_state(point.tangent.values, model.shelf, exposure)
+    def __init__(
+        self,
+        point: Point,
+        conditions: Sequence[Condition],
+        block: str | None = None,
+        times: Sequence[float] | None = None,
+    ) -> None:
+        self.point, model, values = point, point.model, point.tangent.values
+        wells = conditions, [block] * len(conditions), [STEADY] * len(conditions) if times is None else times
+        exposure, self.kinetics = model.shelf.exposure(*wells), None
+        if model.knots:
+            self.kinetics = course = solved_course(
+                values, model.shelf, Knots.of(model.shelf, *wells), model.logs
+            )
+            self.tangent: Tangent = Instant(
+                values, model.shelf, exposure, course.tangent.levels[course.knots.of_sets]
+            )
+        else:
+            self.tangent = steady_state(values, model.shelf, exposure)
         self.tangent.values = _with_possible_noise(self.tangent)
         alike = model.data.in_block(block)
         ones, cells = np.ones(len(conditions)), model.cells_per_well
@@ -48,7 +67,7 @@ class Prospect:
                     seen,
                     floor,
                     model.least_noise,
-                    self.tangent.loads(),
+                    self.tangent.loads(self.tangent.step),
                 ),
             )
         ]
@@ -85,7 +104,15 @@ class Prospect:
 
     def mean_rows(self, links: Ints) -> Rows:
         """How the layout's parameters and `links` move each well's means, in units of their noise."""
-        return mean_rows(self._derivatives(self.spreads[0], links), self.groups)
+        spread, model = self.spreads[0], self.point.model
+        if not self.kinetics:
+            return mean_rows(self._derivatives(spread, links), self.groups)
+        changes = CourseChanges(
+            self.kinetics, self.tangent, spread, model.layout, model.shelf, links, self.groups
+        )
+        return Rows(
+            changes.columns, iter([changes.unread_rows() * np.float32(np.sqrt(spread.layer.freedom[0]))])
+        )
 
     def covariance_divergences(self, links: Ints, steps: Floats) -> Floats:
         """[condition, step]: the log-likelihood ratio to expect from how the readings vary together."""
@@ -98,9 +125,7 @@ class Prospect:
         size, leverages = self.tangent.size, [Leverage.of(self.tangent, own) for own in self.spreads]
         inputs = np.hstack([self.tangent.inputs, np.ones((len(self.tangent.inputs), 1))])
         information = np.zeros((len(inputs), size, size))
-        for node, (given, regression, _) in enumerate(
-            input_moments(self.point.tangent, self.point.likelihood.spreads)
-        ):
+        for node, (given, regression, _) in enumerate(input_moments(self.point.likelihood)):
             shifts = inputs[:, :size] - inputs[:, given] @ regression[:, :size]
             information[:, :, node] = leverages[0].weights[:, node, None] * shifts**2
             parents = [source for source in given if source < size]

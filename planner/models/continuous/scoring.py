@@ -21,7 +21,9 @@ from planner.search.equations import Moments
 from planner.search.quadratic import Change, Quadratic
 
 _ROUNDS, _ROUGH_ROUNDS = 10, 3
-_FREEDOM = dict.fromkeys(("cut", "sending", "receiving", "saturation", "deafness", "efficacy"), 0.05)
+_FREEDOM = dict.fromkeys(
+    ("cut", "sending", "receiving", "saturation", "deafness", "efficacy", "fading"), 0.05
+)
 _FREEDOM |= dict.fromkeys(("discrepancy", "well_noise"), 0.3)
 """How far an expansion lets these move. They act through edges, and their tangents would outlive those."""
 _LIFT_FREEDOM = 0.06
@@ -69,12 +71,12 @@ class Scored:
     def first(cls, model: Model, held: Collection[int]) -> Scored:
         """From the prior, with weak links and all variation put down to the equations' errors."""
         chosen, layout = np.array(sorted(held), dtype=int), model.layout
-        levels = np.pad(model.data.means, ((0, 0), (0, model.links.nodes - len(model.data.variables))))
+        levels = model.seen_levels()
         start = np.concatenate([layout.centre, 0.1 * layout.link_spreads[chosen] / model.links.nodes])
         start[layout.slices["discrepancy"]] = -0.5
         given, shifts = model.exposure.abundance, start[layout.slices["shift"]]
-        targets = model.shelf.abundance.targets
-        observed = ((given * levels[:, targets]).sum(axis=0) + 0.1 * shifts) / (given.sum(axis=0) + 0.1)
+        targets, read = model.shelf.abundance.targets, levels[model.knots.of_sets] if model.knots else levels
+        observed = ((given * read[:, targets]).sum(axis=0) + 0.1 * shifts) / (given.sum(axis=0) + 0.1)
         shifts[:] = np.where(targets < len(model.data.variables), observed, shifts)
         optimum = optimise(
             model,
@@ -114,7 +116,7 @@ class Scored:
     def screened(self) -> Floats:
         """A rough gain in evidence from adding each possible link."""
         point, spreads = self.optimum.point, self.optimum.point.model.layout.link_spreads
-        information = link_information(point.tangent, point.likelihood.spreads) + spreads**-2.0
+        information = link_information(point.likelihood) + spreads**-2.0
         return np.asarray((point.link_gradient**2 / information - np.log(information * spreads**2)) / 2)
 
     def stiffened(self, links: Ints) -> Curvature:

@@ -7,6 +7,7 @@
 `hearing`, `shift` and the size of the noise.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -79,10 +80,16 @@ class Tangent:
         self.edges = self.slopes[:, :size]
         self.send, self.receive = self.gate * self.sent.slope, self.hearing * self.received.slope
         self.local_slopes = self.send[:, :, None] * self.edges * self.receive[:, None, :]
-        self.effects = np.linalg.inv(nodes - self.local_slopes)
+
+    @cached_property
+    def effects(self) -> Floats:
         """[condition, pushed, moved]: how far a push on one equation moves each node."""
-        self.step = (self.pull[:, None, :] @ self.effects)[:, 0]
+        return np.linalg.inv(np.eye(self.size) - self.local_slopes)
+
+    @cached_property
+    def step(self) -> Floats:
         """From `levels` to the steady state."""
+        return np.asarray((self.pull[:, None, :] @ self.effects)[:, 0])
 
     @property
     def stable(self) -> Bools:
@@ -95,13 +102,13 @@ class Tangent:
         response = self.values.kinds["loading_response"]
         return np.asarray((self.levels + self.step)[:, : len(response)] + self.loading[:, None] * response)
 
-    def loads(self) -> Floats:
-        """The sum of the squared contributions to each node, at the steady state.
+    def loads(self, step: Floats) -> Floats:
+        """The sum of the squared contributions to each node, a `step` from `levels`.
 
         At `levels` they would depend on the node's own reading, and a loop could excuse any outlier.
         """
         inputs, kinds = self.inputs.copy(), self.values.kinds
-        inputs[:, : self.size] += self.send * self.step
+        inputs[:, : self.size] += self.send * step
         sums = weighed(inputs, self.slopes)
         slopes = self.hearing * bend(sums, kinds["receiving"] - kinds["saturation"] * np.sign(sums)).slope
         return np.asarray(np.minimum(slopes**2 * weighed(inputs**2, self.slopes**2), _LOUDEST_ECHO))
@@ -160,6 +167,14 @@ class Tangent:
         for kind, (compounds, change) in self.dose_changes.items():
             by[kind] = (by_strength[:, compounds] * change).sum(axis=0)
         return by, by_slopes
+
+
+class Instant(Tangent):
+    """The tangent at a moment of a course, where the levels are not about to settle."""
+
+    @cached_property
+    def step(self) -> Floats:
+        return np.zeros_like(self.levels)
 
 
 def steady_state(values: Values, shelf: Shelf, exposure: Exposure, steps: int = 30) -> Tangent:

@@ -1,0 +1,150 @@
+"""The information in time courses, as rows whose squares sum to it.
+
+A parameter pushes the equations at each knot and shifts the readings of each set. Run through the filter,
+those changes give its rows. For the variances that is the average information of Gilmour, Thompson and Cullis
+(Biometrics 51:1440, 1995), in which a change of covariance acts on the residuals that were seen.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from planner.arrays import Floats, Ints
+from planner.models.continuous.courses import CourseLikelihood
+from planner.models.continuous.derivatives import Derivatives, MeanDerivatives, Singles
+from planner.models.continuous.information import Rows, covariance_changes, mean_changes
+from planner.models.continuous.interventions import Shelf
+from planner.models.continuous.kinetics import Kinetics
+from planner.models.continuous.knots import Step
+from planner.models.continuous.likelihood import Spread
+from planner.models.continuous.parameters import Layout
+from planner.models.continuous.structural import Tangent
+
+type Pushes = Callable[[Step], Singles]
+"""[knot, node, parameter]."""
+type Shifts = Callable[[Ints], Singles]
+"""[set, whitened variable, parameter]."""
+
+
+class CourseChanges:
+    """What the layout's parameters and `links` do to the means. `tangent` and `spread` are the sets'."""
+
+    def __init__(
+        self,
+        kinetics: Kinetics,
+        tangent: Tangent,
+        spread: Spread,
+        layout: Layout,
+        shelf: Shelf,
+        links: Ints,
+        groups: dict[str, Floats],
+    ) -> None:
+        self.kinetics, self.whitener = kinetics, spread.whitener.astype(np.float32)
+        (knots, size), (sets, measured) = kinetics.gap.shape, spread.layer.seen.shape
+        equations = np.broadcast_to(np.eye(size, dtype=np.float32), (knots, size, size))
+        unread, unpushed = (
+            np.zeros(own, np.float32) for own in ((knots, size, measured), (sets, measured, size))
+        )
+        columns, self._aims = mean_changes(
+            MeanDerivatives(kinetics.tangent, layout, shelf, links, equations, unread),
+            {kind: np.zeros((knots, own.shape[1])) for kind, own in groups.items()},
+        )
+        _, self._shifts = mean_changes(
+            MeanDerivatives(tangent, layout, shelf, links, unpushed, self.whitener), groups
+        )
+        self.columns = np.r_[columns, layout.slices["delay"]]
+        self._last_aims = np.zeros((kinetics.knots.steps[0].knots.stop, size, len(columns)), np.float32)
+
+    def pushes(self, step: Step) -> Singles:
+        """For the steps in their order."""
+        kinetics, aims = self.kinetics, self._aims(step.knots)
+        early, late = (own[step.knots, :, None].astype(np.float32) for own in (kinetics.early, kinetics.late))
+        pushes, self._last_aims = early * self._last_aims[: len(aims)] + late * aims, aims
+        return np.concatenate([pushes, _on_own_node(kinetics.by_delay[step.knots])], axis=2)
+
+    def shifts(self, sets: Ints) -> Singles:
+        return np.pad(self._shifts(sets), ((0, 0), (0, 0), (0, self.kinetics.gap.shape[1])))
+
+    def unread_rows(self) -> Singles:
+        """[set, whitened variable, parameter], for wells that have not been run."""
+        knots, (sets, measured, _) = self.kinetics.knots, self.whitener.shape
+        rows, moved = np.empty((sets, measured, len(self.columns)), np.float32), None
+        for step in knots.steps:
+            moved = _advanced(self.kinetics, step, moved, self.pushes(step))
+            if len(step.sets):
+                read = moved[knots.courses[knots.of_sets[step.sets]], :measured]
+                rows[step.sets] = self.whitener[step.sets] @ read + self.shifts(step.sets)
+        return rows
+
+
+def course_rows(likelihood: CourseLikelihood, layout: Layout, shelf: Shelf, links: Ints) -> Iterator[Rows]:
+    tangent, spread = likelihood.tangent, likelihood.noises[0]
+    means = CourseChanges(likelihood.kinetics, tangent, spread, layout, shelf, links, layout.groups)
+    yield Rows(means.columns, _filtered(likelihood, means.pushes, means.shifts, likelihood.worth))
+
+    residuals = (likelihood.surprise[:, None, :] @ spread.root).astype(np.float32)
+    read, changes = covariance_changes(Derivatives(tangent, spread, layout, shelf, links), residuals)
+    _, rows, targets = layout.links.cells(links)
+    hidden = np.flatnonzero(rows >= layout.links.sources)
+    low, high = rows[hidden] - layout.links.sources, targets[hidden]
+    pushed = np.r_[layout.slices["discrepancy"], layout.slices["delay"], layout.size + hidden]
+    columns, strain, heard = np.union1d(read, pushed), likelihood.smoother.strain, likelihood.heard
+    own_errors = likelihood.variance_changes() * likelihood.variances * strain
+    of_discrepancy, of_delay, of_hidden = np.split(
+        np.searchsorted(columns, pushed),
+        [len(pushed) - len(hidden) - tangent.size, len(pushed) - len(hidden)],
+    )
+
+    def pushes(step: Step) -> Singles:
+        own, nodes = step.knots, np.arange(tangent.size)
+        table = np.zeros((*strain[own].shape, len(columns)), np.float32)
+        table[:, nodes, of_discrepancy], table[:, nodes, of_delay] = own_errors[:, own]
+        for node, other in ((low, high), (high, low)):
+            table[:, node, of_hidden] = heard[own, node] * heard[own, other] * strain[own, other]
+        return table
+
+    def shifts(sets: Ints) -> Singles:
+        table = np.zeros((len(sets), spread.root.shape[1], len(columns)), np.float32)
+        table[:, :, np.searchsorted(columns, read)] = changes(sets)
+        return table
+
+    yield Rows(columns, _filtered(likelihood, pushes, shifts, likelihood.worth / 2))
+
+
+def _filtered(
+    likelihood: CourseLikelihood, pushes: Pushes, shifts: Shifts, weight: float
+) -> Iterator[Singles]:
+    """What is left of each change in the readings, and what the levels had to move to take up the rest."""
+    smoother, knots, moved = likelihood.smoother, likelihood.kinetics.knots, None
+    scale, whiteners = np.float32(np.sqrt(weight)), likelihood.noises[0].whitener.astype(np.float32)
+    measured = whiteners.shape[1]
+    for step in knots.steps:
+        moved = _advanced(likelihood.kinetics, step, moved, pushes(step))
+        if not len(step.sets):
+            continue
+        courses, whitener = knots.courses[knots.of_sets[step.sets]], whiteners[step.sets]
+        seen = whitener @ moved[courses, :measured] + shifts(step.sets)
+        members = (np.arange(len(moved))[:, None] == courses).astype(np.float32)
+        pulls = (members @ (whitener.mT @ seen).reshape(len(seen), -1)).reshape(len(moved), measured, -1)
+        taken = smoother.left[step.knots, :, :measured].astype(np.float32) @ pulls
+        moved -= taken
+        yield scale * (seen - whitener @ taken[courses, :measured])
+        read = np.unique(courses)
+        roots = smoother.shrinking[step.knots][read, :measured] @ _root(smoother.doubt[step.knots][read])
+        yield (scale * roots.mT).astype(np.float32) @ pulls[read]
+
+
+def _advanced(kinetics: Kinetics, step: Step, moved: Singles | None, pushes: Singles) -> Singles:
+    """[knot, node, parameter]: the change of the levels, from that at the step before."""
+    fresh: Singles = kinetics.effects[step.knots].mT.astype(np.float32) @ pushes
+    if moved is not None:
+        fresh += kinetics.transition[step.knots].mT.astype(np.float32) @ moved[: len(fresh)]
+    return fresh
+
+
+def _on_own_node(sizes: Floats) -> Singles:
+    return (sizes[:, :, None] * np.eye(sizes.shape[1])).astype(np.float32)
+
+
+def _root(covariances: Floats) -> Floats:
+    return np.linalg.cholesky(covariances + 1e-10 * np.eye(covariances.shape[1]))
