@@ -17,7 +17,7 @@ _INTERPLAY = 0.3
 def added_up(
     point: Point, conditions: Sequence[Condition], times: Sequence[float], block: str
 ) -> tuple[Floats, Floats]:
-    """[condition, variable]: the mean and variance of a well, by least squares on the sets of its block and time.
+    """[condition, variable]: the mean and variance of a well, by least squares within its block and time.
 
     The variance is infinite where the data cannot say.
     """

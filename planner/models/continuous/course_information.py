@@ -87,18 +87,17 @@ def course_rows(likelihood: CourseLikelihood, layout: Layout, shelf: Shelf, link
     _, rows, targets = layout.links.cells(links)
     hidden = np.flatnonzero(rows >= layout.links.sources)
     low, high = rows[hidden] - layout.links.sources, targets[hidden]
-    pushed = np.r_[layout.slices["discrepancy"], layout.slices["delay"], layout.size + hidden]
-    columns, strain, heard = np.union1d(read, pushed), likelihood.smoother.strain, likelihood.heard
+    pushed = [np.r_[layout.slices[kind]] for kind in ("discrepancy", "delay", "course_wobble")]
+    pushed.append(layout.size + hidden)
+    columns, strain, heard = np.union1d(read, np.concatenate(pushed)), likelihood.smoother.strain, likelihood.heard
+    *of_kinds, of_hidden = (np.searchsorted(columns, own) for own in pushed)
     own_errors = likelihood.variance_changes() * likelihood.variances * strain
-    of_discrepancy, of_delay, of_hidden = np.split(
-        np.searchsorted(columns, pushed),
-        [len(pushed) - len(hidden) - tangent.size, len(pushed) - len(hidden)],
-    )
 
     def pushes(step: Step) -> Singles:
         own, nodes = step.knots, np.arange(tangent.size)
         table = np.zeros((*strain[own].shape, len(columns)), np.float32)
-        table[:, nodes, of_discrepancy], table[:, nodes, of_delay] = own_errors[:, own]
+        for places, errors in zip(of_kinds, own_errors, strict=True):
+            table[:, nodes, places] = errors[own]
         for node, other in ((low, high), (high, low)):
             table[:, node, of_hidden] = heard[own, node] * heard[own, other] * strain[own, other]
         return table

@@ -72,8 +72,8 @@ class CourseLikelihood(Likelihood):
         own, by_own_slopes = kinetics.tangent.pulled_back(
             shelf, by_pull, by_local, 0 * by_pull, by_hearing, np.zeros(len(by_pull))
         )
-        by_discrepancy, by_renewal = (by_log_variance * self.variance_changes()).sum(axis=1)
-        own |= {"discrepancy": by_discrepancy, "delay": by_delay + by_renewal}
+        by_discrepancy, by_renewal, by_wobble = (by_log_variance * self.variance_changes()).sum(axis=1)
+        own |= {"discrepancy": by_discrepancy, "delay": by_delay + by_renewal, "course_wobble": by_wobble.sum(keepdims=True)}
         return (
             by | {kind: by[kind] + worth * part for kind, part in own.items()},
             by_slopes + worth * by_own_slopes,
@@ -82,11 +82,10 @@ class CourseLikelihood(Likelihood):
         )
 
     def variance_changes(self) -> Floats:
-        """Of the log of `variances`: with each node's discrepancy, and with its delay."""
+        """Of the log of `variances`: with each node's discrepancy, with its delay, and with the wobble."""
         kinetics, discrepancy = self.kinetics, np.exp(self.tangent.values.kinds["discrepancy"])
-        return np.stack(
-            [discrepancy * kinetics.renewal / self.variances, kinetics.renewal_by_delay / kinetics.renewal]
-        )
+        share = discrepancy * kinetics.renewal / self.variances
+        return np.stack([share, kinetics.renewal_by_delay / kinetics.renewal, 1 - share])
 
     def _by_pull(self) -> Floats:
         return np.zeros_like(self.tangent.levels)

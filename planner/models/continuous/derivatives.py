@@ -68,7 +68,7 @@ class MeanDerivatives:
         return named | self._by_strength(named)
 
     def _downstream(
-        self, push: Singles, reading: Singles, receive: Floats, edges: Floats
+        self, push: Singles, reading: Singles, receive: Floats, edges: Floats | Singles
     ) -> dict[str, Singles]:
         inputs, kinds = push * receive[:, None, :].astype(np.float32), self.tangent.values.kinds
         factors = [name for name in ("loading_response", "size_response") if len(kinds[name])]
@@ -81,7 +81,7 @@ class MeanDerivatives:
         }
 
     def _by_strength(self, named: dict[str, Singles]) -> dict[str, Singles]:
-        """[set, whitened variable, compound]: all that a compound does to the means, if its strength is fitted."""
+        """[set, whitened variable, compound]: all that a compound does to the means."""
         t, kinds = self.tangent, self.tangent.values.kinds
         if not t.dose_changes:
             return {}

@@ -55,7 +55,7 @@ class Kinetics:
 
     def unread_step(self) -> Floats:
         """From `levels` to the course that the straightened equations take by themselves."""
-        step = np.zeros_like(self.drive)
+        step: Floats = np.zeros_like(self.drive)
         for knots, before, _ in self.knots.steps:
             step[knots] = (step[before, None, :] @ self.transition[knots])[:, 0] + self.drive[knots]
         return step

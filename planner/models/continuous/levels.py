@@ -77,7 +77,7 @@ def _of_means(point: Point, offsets: Floats, weights: Floats) -> Floats:
 
 
 def _of_courses(likelihood: CourseLikelihood, left_alone: Bools) -> tuple[Floats, Floats]:
-    """From each reading of a course to its next, about the mean and the node's delay; and each set's count."""
+    """From each reading of a course to its next, about the mean and the delay; and each set's count."""
     kinetics, spread, t = likelihood.kinetics, likelihood.spreads[0], likelihood.kinetics.tangent
     knots, (noise, _), (count, size) = kinetics.knots, _with_reading_noise(spread), left_alone.shape
     sets = knots.totals(np.ones(count))

@@ -53,7 +53,9 @@ class Local(NamedTuple):
 
 def equation_errors(values: Values, loads: Floats) -> Floats:
     """The variance of each equation's own error."""
-    return np.asarray(np.exp(values.kinds["discrepancy"]) + PRIORS.wobble**2 * loads)
+    kinds = values.kinds
+    share = np.exp(kinds["course_wobble"]) if len(kinds["course_wobble"]) else PRIORS.wobble**2
+    return np.asarray(np.exp(kinds["discrepancy"]) + share * loads)
 
 
 class Spread:

@@ -74,6 +74,7 @@ class Layout:
             "cell_size": np.ones(cells),
             "well_loading": np.ones(1),
             **dict.fromkeys(("potency", "steepness"), np.ones(len(shelf.titrated))),
+            "course_wobble": np.ones(int(bool(shelf.times))),
             "delay": np.tile(nodes, int(bool(shelf.times))),
             **dict.fromkeys(("fading", "fading_time"), np.ones(len(shelf.ligands))),
             "efficacy": np.ones(links.blocks * links.compounds),

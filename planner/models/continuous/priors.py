@@ -71,6 +71,8 @@ class Priors:
     """Without replicates to show otherwise, noise that travels down the network is the equations' error."""
     wobble: float = 0.12
     """No curve is right: in any one condition an edge's contribution is off by this share of itself."""
+    course_wobble: Belief = Belief(-4.2, 1.2, 0.01)
+    """The log of its square in time courses, which trace the curves closely enough to show it."""
     size_response: Belief = Belief(1.0, 0.01, 0.25, widest=1.0)
     loading_response: Belief = Belief(1.0, 0.01, 0.25, widest=1.0)
     """Size and loading brighten all channels about equally. Left freer, they stand in for a hub."""

@@ -58,7 +58,7 @@ class Smoother:
             surprise[knots] = surprise[knots] @ self.shrinking[knots]
             if knots != before:
                 surprise[before] += surprise[knots] @ self.kinetics.transition[knots].mT
-        return surprise
+        return np.asarray(surprise)
 
     @cached_property
     def sharpness(self) -> Floats:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,49 +10,10 @@ from scipy.optimize import fsolve
 from scipy.stats import multivariate_normal
 
 from planner.models.continuous import parameters
-from planner.models.continuous.model import Model
 from planner.models.continuous.point import Point
 from planner.models.continuous.structural import bend, steady_state
-from planner.search.score import Structure
-from planner.simulation.world import build_world
-from tests.support.labs import measure
-
-GRAPH = nx.DiGraph(["ab", "bc", "ca", "cd", "de"])
-
-
-def model_of(instrument, stage="surveying", in_blocks=False, **options):
-    cells = 1 if instrument == "bulk" else 300
-    world = build_world(
-        GRAPH, instrument, 1, targets=list("abd"), abundance_share=0.4, cells_per_well=cells, **options
-    )
-    conditions = ["control", *world.panel.reagents, list(world.panel.reagents)[:2]]
-    days = [measure(world, conditions, 2, day) for day in (1, 2)]
-    wells = (replace(well, block="AB"[k] * in_blocks) for k, day in enumerate(days) for well in day.wells)
-    data = days[0].with_wells(wells)
-    return replace(Model.of(data, world.panel), stage=stage)
-
-
-def random_point(model, rng):
-    """Any structure, with a hidden cause and a direct effect, near the centre of the prior."""
-    size = model.links.nodes
-    edges = [(a, b) for a in range(size) for b in range(size) if a != b and rng.random() < 0.3]
-    structure = Structure.empty(size).toggled(edges, [(0, 2)])._replace(direct=frozenset([(1, 3)]))
-    own = np.flatnonzero(rng.random(model.links.count) < 0.1)
-    own = own[(own >= model.links.shared) & np.not_equal(*model.links.cells(own)[1:])]
-    chosen = np.array(sorted(model.links.of(structure).union(own.tolist())))
-    vector = np.concatenate(
-        [model.layout.centre + rng.normal(0, 0.1, model.layout.size), rng.normal(0, 0.2, len(chosen))]
-    )
-    departures = rng.normal(0, 0.1, model.no_departures(chosen).departures.shape)
-    anchors = rng.normal(0, 0.5, (2, len(model.data.means), size))
-    anchors[1] **= 2
-    return Point(model, chosen, vector, departures, anchors)
-
-
-def moved(point, step):
-    shared, local = np.split(step, [len(point.vector)])
-    departures = point.local.departures + local.reshape(point.local.departures.shape)
-    return Point(point.model, point.chosen, point.vector + shared, departures, point.anchors)
+from planner.records.times import STEADY
+from tests.support.points import model_of, moved, random_point
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +24,8 @@ def models():
         model_of("mass"),
         model_of("bulk", in_blocks=True, doses=[1, 10]),
         model_of("flow", "final", in_blocks=True, doses=[1, 10]),
+        model_of("bulk", times=[0, 2, 5, 30, STEADY], unmeasured=["d"]),
+        model_of("flow", "final", times=[0, 3, 10], in_blocks=True, doses=[1, 10]),
     ]
 
 
@@ -83,8 +45,8 @@ def test_a_bend_rises_and_has_the_derivatives_that_it_states(x, curvature):
         assert stated == pytest.approx((up - down) / (2 * h), abs=1e-3)
 
 
-@settings(max_examples=25)
-@given(st.integers(0, 4), st.integers(0, 10**6))
+@settings(max_examples=35)
+@given(st.integers(0, 6), st.integers(0, 10**6))
 def test_the_gradient_is_that_of_the_log_posterior(models, which, seed):
     rng = np.random.default_rng(seed)
     point = random_point(models[which], rng)
