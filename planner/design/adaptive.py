@@ -21,6 +21,7 @@ from planner.design.purchases import Stakes, Stock, stakes_of, stock, suspected_
 from planner.design.purposes import Explainer
 from planner.design.questions import Questions
 from planner.design.strategy import Proposal, Situation, Stop
+from planner.design.timing import with_times
 from planner.learners.joint.learn import learn_joint
 from planner.records.batch import Request
 from planner.records.condition import CONTROL, Condition, condition_order
@@ -100,13 +101,15 @@ class Adaptive:
             if condition & owed and draft.wells_left > draft.counts.total() and draft.add(condition, purpose):
                 owed -= condition
         candidates = _best_singles(list(singles), panel, stakes)
-        questions = self._questions(network, posterior)
+        questions, checking = self._questions(network, posterior), Counter[Condition]()
         if self.use_breakers:
             loops = plan_loops(graph, shelf.panel, draft.owned)
             share = loop_share(questions)
             keep = draft.wells_left * (1 - share)
             checks = LoopChecks(situation, network, posterior, shelf.panel, loops.breakers.reagents)
+            unchecked = draft.counts.copy()
             notes += checks.schedule(draft, share)
+            checking = draft.counts - unchecked
             if loop_survives(graph, situation, idle) and not panel.design.focus:
                 notes += schedule_loops(draft, loops, measured, keep)
             candidates += [*loops.breaking, *loops.leaving_out]
@@ -124,7 +127,7 @@ class Adaptive:
         notes.append(
             f"Wells go where they should remove most doubt: about {1 - after / max(before, 1e-9):.0%} of it."
         )
-        requests = _with_purposes(draft, menu, Explainer(network, graph, panel))
+        requests = with_times(_with_purposes(draft, menu, Explainer(network, graph, panel)), menu, checking)
         return proposal_of(requests, (*_purchase_notes(situation, draft, shelf), *notes), situation)
 
 

@@ -34,7 +34,7 @@ def allocate(menu: Menu, draft: Draft, well_price: float | None, rng: np.random.
         if not draft.wells_left:
             return
         gained, rates = (own * questions.decay for own in menu.weigh(draft.counts, size))
-        worth = -np.expm1(-rates) @ _scaled(questions.stakes, gained) / _prices(menu, well_price)
+        worth = -np.expm1(-rates) @ scaled_stakes(questions.stakes, gained) / _prices(menu, well_price)
         menu.extend(promising(menu.conditions, worth, menu.shelf, rng))
         _add(menu, draft, math.ceil(draft.wells_left / rounds_left), _prices(menu, well_price))
 
@@ -48,7 +48,7 @@ def _add(menu: Menu, draft: Draft, count: int, prices: Floats) -> None:
         axis=0
     )
     while draft.wells_left > keep:
-        stakes = _scaled(questions.stakes, exponent)
+        stakes = scaled_stakes(questions.stakes, exponent)
         whole, real = (removed @ np.column_stack([stakes, stakes * questions.real])).T
         fresh = effective(wells + 1, size) - effective(wells, size)
         fresh *= _worn(_most_used(holds, earlier + wells @ holds) / _WELLS_OF_A_REAGENT)
@@ -63,7 +63,7 @@ def _add(menu: Menu, draft: Draft, count: int, prices: Floats) -> None:
         exponent += (effective(wells[chosen], size) - effective(before, size)) * rates[chosen]
 
 
-def _scaled(stakes: Floats, exponent: Floats) -> Floats:
+def scaled_stakes(stakes: Floats, exponent: Floats) -> Floats:
     """What is left of `stakes`, scaled up before it underflows, since only proportions matter."""
     return np.asarray(stakes * np.exp(exponent.min(initial=np.inf) - exponent))
 

@@ -14,11 +14,16 @@ _REPEATS_BEFORE_HALF = 6
 
 
 class Menu:
-    """`shelf` is the panel with only the reagents that may be used."""
+    """`shelf` is the panel with only the reagents that may be used.
+
+    `times` are the panel's, or only its last while the fit knows nothing of time.
+    """
 
     def __init__(self, questions: Questions, shelf: Panel, conditions: Iterable[Condition]) -> None:
         self.questions, self.shelf, self.panel = questions, shelf, questions.posterior.panel
         self.conditions: list[Condition] = []
+        diagnosis = questions.posterior.diagnosis
+        self.times = self.panel.times[0 if diagnosis and diagnosis.lagging is not None else -1 :]
         self._discrimination = questions.posterior.best.discrimination(questions.doubts)
         self.extend([CONTROL, *conditions])
 
@@ -26,18 +31,27 @@ class Menu:
         known = set(self.conditions)
         if new := [condition for condition in dict.fromkeys(conditions) if condition not in known]:
             self.conditions += new
-            self._discrimination.extend(new)
+            self._discrimination.extend([own for own in new for _ in self.times], self.times * len(new))
 
     def wells(self, counts: Counter[Condition]) -> Floats:
         return np.array([counts[condition] for condition in self.conditions], dtype=float)
 
     def weigh(self, counts: Counter[Condition], size: int = 0) -> tuple[Floats, Floats]:
-        """The nats from these wells of a batch of `size`; and [condition, question], from one well more."""
-        wells = effective(self.wells(counts), max(size, counts.total()))
-        gained, rates = self._discrimination.weigh(wells)
+        """The nats from these wells of a batch of `size`; and [condition, question], from one well more.
+
+        Wells are spread evenly over the times.
+        """
+        wells, times = effective(self.wells(counts), max(size, counts.total())), len(self.times)
+        gained, rates = self.weigh_in_time(wells[:, None].repeat(times, axis=1) / times)
+        return gained, rates.mean(axis=1)
+
+    def weigh_in_time(self, wells: Floats) -> tuple[Floats, Floats]:
+        """The same, from wells by [condition, time]."""
+        gained, rates = self._discrimination.weigh(wells.ravel())
         compounds = [{self.panel.reagents[name].compound or name for name in own} for own in self.conditions]
         tried = membership(compounds, self.questions.compounds)
-        return np.concatenate([gained, wells @ tried]), np.hstack([rates, tried])
+        rates = np.hstack([rates, tried.repeat(len(self.times), axis=0)])
+        return np.concatenate([gained, wells.sum(axis=1) @ tried]), rates.reshape(*wells.shape, -1)
 
     def stakes_after(self, counts: Counter[Condition]) -> Floats:
         return np.asarray(self.questions.stakes * np.exp(-self.weigh(counts)[0] * self.questions.decay))

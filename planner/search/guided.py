@@ -83,11 +83,11 @@ class GuidedSearch[Fitted: Expandable](Trials[Fitted]):
                 self.adopt(self.best.rewired(wiring.slopes(), grown=step > 0))
 
     def _rewiring(self, barred: Bools | None = None) -> Rewiring:
-        odds = self.prior.log_odds.copy()
+        odds, ordinary = (self.prior.odds_at(self.best.held) for _ in range(2))
         odds[self.prior.far_fetched] = -np.inf
         if barred is not None:
             self.links.tables(odds)[0][: self.links.nodes][barred] = -np.inf
-        odds[sorted(self.best.held)] = self.prior.log_odds[sorted(self.best.held)]
+        odds[sorted(self.best.held)] = ordinary[sorted(self.best.held)]
         held = [link for link in self.best.held if link < self.links.sources * self.links.nodes]
         return Rewiring(self.best.moments(), self.links.tables(odds)[0], held)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planner.arrays import Bools, Floats
+from planner.arrays import Bools, Floats, Ints
 from planner.records.panel import Panel
 from planner.search.knowledge import FIRST_HIDDEN_SURCHARGE, Knowledge
 from planner.search.links import Links
@@ -31,6 +31,8 @@ class LinkPrior:
     """Hidden causes and off-targets, which a search takes up only once edges have had their chance."""
     aims: Bools
     """[compound, node]: the stated targets of those that cut edges."""
+    reach: Bools
+    """The direct effects of a time course's ligands. They may be few or many, so their share is learned."""
 
     @classmethod
     def of(
@@ -55,26 +57,35 @@ class LinkPrior:
                 own = _OWN_READING if reagent.effect == "activity" and target < measured else -np.inf
                 row[target] = _RULED if reagent.effect == "mechanism" else own
                 aims[compound, target] = reagent.effect != "mechanism"
+        reach = np.zeros(links.count, dtype=bool)
         if panel.stimulus_name in compounds:
             slopes[-1] = _reach_of_stimulus(knowledge, panel, nodes)
+            links.tables(reach)[0][size:] = slopes[size:] == knowledge.sparse + np.log(_UNSTATED_TARGETS)
         far_fetched = odds < knowledge.sparse - 1
         links.tables(far_fetched)[0][:size] = False
         links.by_block(odds)[...] = np.minimum(slopes, knowledge.sparse) - np.log(max(blocks, 1))
         links.by_block(far_fetched)[...] = links.tables(far_fetched)[0] | LATE
-        return cls(links, odds, far_fetched, aims)
+        return cls(links, odds, far_fetched, aims, reach)
 
     def expected(self) -> list[int]:
         """The links that are at least as likely as not."""
         return list(map(int, np.flatnonzero(self.log_odds >= 0)))
 
     def log_prior(self, held: frozenset[int]) -> float:
-        return float(self.log_odds[sorted(held)].sum()) - FIRST_HIDDEN_SURCHARGE * self._hides(held)
+        reached = self._reach_bonus(np.arange(self.reach[sorted(held)].sum())).sum()
+        return float(self.log_odds[sorted(held)].sum() + reached) - FIRST_HIDDEN_SURCHARGE * self._hides(held)
 
     def odds_at(self, held: frozenset[int]) -> Floats:
         """For toggling one link."""
         odds = self.log_odds.copy()
         self.links.tables(odds)[1][...] -= FIRST_HIDDEN_SURCHARGE * (not self._hides(held))
+        odds[self.reach] += self._reach_bonus(self.reach[sorted(held)].sum())
         return odds
+
+    def _reach_bonus(self, held: Ints) -> Floats:
+        """For one more beside so many, by a beta prior on their share that weighs as much as one ligand."""
+        size, possible = self.links.nodes, self.reach.sum()
+        return np.log((held + _UNSTATED_TARGETS) / (possible - held + size) * size / _UNSTATED_TARGETS)
 
     def _hides(self, held: frozenset[int]) -> bool:
         return any(self.links.sources * self.links.nodes <= link < self.links.shared for link in held)

@@ -88,6 +88,8 @@ class Diagnosis(NamedTuple):
     """Each node's spread over all conditions, in control spreads; at least 1."""
     bypassed: frozenset[Pair]
     """A reagent's target, and a node on which the reagent was fitted to act directly."""
+    lagging: Bools | None = None
+    """In a time course, the nodes that were seen to follow their inputs with a delay."""
 
     @property
     def fits(self) -> bool:
@@ -116,8 +118,8 @@ class Doubts(NamedTuple):
 class Discrimination(Protocol):
     """The log-likelihood ratio that further wells are expected to give on each of some `Doubts`."""
 
-    def extend(self, conditions: Sequence[Condition]) -> None:
-        """Consider these too."""
+    def extend(self, conditions: Sequence[Condition], times: Sequence[float]) -> None:
+        """Consider these too, each at its time."""
 
     def weigh(self, wells: Floats) -> tuple[Floats, Floats]:
         """From one batch with so many wells of each condition; and [condition, doubt] from one well more."""

@@ -164,6 +164,7 @@ def _untested_directions(posterior: Posterior, diagnosis: Diagnosis) -> list[Pai
     others, UAI 2008), and those rivals lie too many steps away for the search to find. And where an
     equation fits poorly, its errors decide between directions unless a reagent does; a direction more than
     a step from any reagent needs the whole model to fit.
+    Neither doubt applies where the target was seen to lag.
     """
     structure, targets = (
         posterior.structure,
@@ -171,6 +172,9 @@ def _untested_directions(posterior: Posterior, diagnosis: Diagnosis) -> list[Pai
     )
     aimed = {j for j, name in enumerate(posterior.nodes) if name in targets}
     loops = loops_among(ancestors(structure.parents, mask_of(posterior.cut_nodes)))
+
+    def lags(node: int) -> bool:
+        return diagnosis.lagging is not None and bool(diagnosis.lagging[node] and diagnosis.fitting[node])
 
     def trusted(a: int, b: int) -> bool:
         if (b, a) in diagnosis.bypassed:
@@ -185,6 +189,7 @@ def _untested_directions(posterior: Posterior, diagnosis: Diagnosis) -> list[Pai
         for a, b in structure.edges()
         if b not in structure.parents[a]
         and not posterior.knowledge.fixed[[a, b], [b, a]].any()
+        and not lags(b)
         and (any(a in loop and b in loop for loop in loops) or not trusted(a, b))
     ]
 

@@ -89,7 +89,11 @@ def course_rows(likelihood: CourseLikelihood, layout: Layout, shelf: Shelf, link
     low, high = rows[hidden] - layout.links.sources, targets[hidden]
     pushed = [np.r_[layout.slices[kind]] for kind in ("discrepancy", "delay", "course_wobble")]
     pushed.append(layout.size + hidden)
-    columns, strain, heard = np.union1d(read, np.concatenate(pushed)), likelihood.smoother.strain, likelihood.heard
+    columns, strain, heard = (
+        np.union1d(read, np.concatenate(pushed)),
+        likelihood.smoother.strain,
+        likelihood.heard,
+    )
     *of_kinds, of_hidden = (np.searchsorted(columns, own) for own in pushed)
     own_errors = likelihood.variance_changes() * likelihood.variances * strain
 

@@ -73,7 +73,11 @@ class CourseLikelihood(Likelihood):
             shelf, by_pull, by_local, 0 * by_pull, by_hearing, np.zeros(len(by_pull))
         )
         by_discrepancy, by_renewal, by_wobble = (by_log_variance * self.variance_changes()).sum(axis=1)
-        own |= {"discrepancy": by_discrepancy, "delay": by_delay + by_renewal, "course_wobble": by_wobble.sum(keepdims=True)}
+        own |= {
+            "discrepancy": by_discrepancy,
+            "delay": by_delay + by_renewal,
+            "course_wobble": by_wobble.sum(keepdims=True),
+        }
         return (
             by | {kind: by[kind] + worth * part for kind, part in own.items()},
             by_slopes + worth * by_own_slopes,

@@ -58,9 +58,10 @@ class JointDiscrimination:
         self._overstated = np.zeros(self._steady.shape[1])
         self._overstated[: len(rivals)] = self._overstatements(rivals)
 
-    def extend(self, conditions: Sequence[Condition]) -> None:
+    def extend(self, conditions: Sequence[Condition], times: Sequence[float]) -> None:
         for start in range(0, len(conditions), _CONDITIONS_AT_ONCE):
-            rows, steady = self._foresee(conditions[start : start + _CONDITIONS_AT_ONCE])
+            part = slice(start, start + _CONDITIONS_AT_ONCE)
+            rows, steady = self._foresee(conditions[part], times[part])
             self._rows.append(rows)
             self._steady = np.vstack([self._steady, steady])
 
@@ -103,11 +104,11 @@ class JointDiscrimination:
         steps[np.concatenate([np.ones(others, dtype=bool), self._held])] = -following @ forces
         return np.abs(np.einsum("lq,lq->q", forces, swept @ forces)) / 2, steps
 
-    def _foresee(self, conditions: Sequence[Condition]) -> tuple[Singles, Floats]:
+    def _foresee(self, conditions: Sequence[Condition], times: Sequence[float]) -> tuple[Singles, Floats]:
         doubts, rows, steady = self._doubts, [], []
         unlikely = slice(self._joint, None)
         for block in self._blocks:
-            prospect = Prospect(self._point, conditions, block)
+            prospect = Prospect(self._point, conditions, block, times)
             columns, parts, _ = prospect.mean_rows(self._links)
             # Where a fitted loop runs away, the model foresees nothing.
             settles = prospect.tangent.stable[:, None]
@@ -132,7 +133,9 @@ class JointDiscrimination:
         expected = self._doubts.margins + dropped / 2 + fewer * (np.log(model.links.nodes) + _LINK_VOLUME)
         false_share = (1 - expected.clip(0) / (self._so_far[:count] + 1e-9)).clip(0) * (dropped > 0)
         origins = model.data.origins[:: 1 + len(model.data.origins) // _SETS_SAMPLED]
-        rows, steady = self._foresee([origin.condition for origin in origins])
+        rows, steady = self._foresee(
+            [origin.condition for origin in origins], [origin.time for origin in origins]
+        )
         usual = (
             steady[:, :count]
             + squared_gaps(rows, self._first_steps[self._columns, :count].astype(np.float32)) / 2

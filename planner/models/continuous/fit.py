@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from planner.arrays import Floats, Ints
+from planner.arrays import Bools, Floats, Ints
 from planner.models.continuous.adding import added_up, blended
 from planner.models.continuous.discrimination import JointDiscrimination
 from planner.models.continuous.inference import Optimum
@@ -30,6 +30,7 @@ from planner.stats.transform import rescale
 _CLEAR_SIGN = 1.645
 _USUAL_DEPARTURE = 1.5
 _FLOOR_DOUBT = 0.5
+_VISIBLE_DELAY = 0.5
 
 
 class ContinuousFit:
@@ -124,7 +125,17 @@ class ContinuousFit:
             for aimed, target in aims
             if aimed == compound
         )
-        return Diagnosis(spread.errors.mean(axis=0) / variances, misfit, model.tested, ranges, bypassed)
+        unexplained = spread.errors.mean(axis=0) / variances
+        return Diagnosis(unexplained, misfit, model.tested, ranges, bypassed, self._lagging())
+
+    def _lagging(self) -> Bools | None:
+        """A delay counts if, even at its shortest, much of a jump is still to come at the first reading."""
+        shelf = self.point.model.shelf
+        if not shelf.times:
+            return None
+        logs, covariance = self.estimates("delay")
+        shortest = shelf.pace * np.exp(logs - _CLEAR_SIGN * np.sqrt(np.diag(covariance)))
+        return np.asarray(shortest > _VISIBLE_DELAY * min(time for time in shelf.times if time))
 
     def discrimination(self, doubts: Doubts) -> JointDiscrimination:
         units = self._to_control_units[doubts.sources, doubts.targets]

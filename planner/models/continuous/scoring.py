@@ -111,7 +111,9 @@ class Scored:
         """Roughly in milliseconds."""
         point = self.optimum.point
         sets, nodes = sum(len(layer.freedom) for layer in point.model.layers), point.model.links.nodes
-        return (3 + sets * nodes**2 / 5000) * (3 if point.local.departures.size else 1)
+        work = (3 + sets * nodes**2 / 5000) * (3 if point.local.departures.size else 1)
+        knots = point.model.knots
+        return work + (len(knots.steps) / 2 + len(knots.courses) * nodes**2 / 5000 if knots else 0)
 
     def screened(self) -> Floats:
         """A rough gain in evidence from adding each possible link."""

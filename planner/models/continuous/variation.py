@@ -4,11 +4,13 @@ Spreads follow MacKay's update: the sum of squares of some parameters, over how 
 """
 
 import numpy as np
+from scipy.special import chdtri
 
 from planner.models.continuous.inference import Optimum
 from planner.models.continuous.model import Variation
 from planner.models.continuous.point import Point
 from planner.models.continuous.priors import PRIORS, Belief
+from planner.models.continuous.screening import link_information
 
 _FEWEST_CELLS = 5.0
 
@@ -26,7 +28,7 @@ def reestimated(optimum: Optimum) -> Variation:
         departures = np.clip(spreads, PRIORS.departures, PRIORS.widest_departures).tolist()
         absorbed = (1 - free**2).sum(axis=1)
     misfit = _misfit(point, absorbed) if point.model.data.has_cells else 0.0
-    return Variation(_own_spreads(optimum), departures, misfit, _overcount(point))
+    return Variation(_own_spreads(optimum), departures, misfit, (_inflation if point.model.knots else _overcount)(point))
 
 
 def _own_spreads(optimum: Optimum) -> dict[str, float]:
@@ -64,3 +66,16 @@ def _overcount(point: Point) -> float:
     data = point.model.data
     surplus = 1.0 if data.has_cells else data.wells.sum() / (PRIORS.wells_per_node * point.model.links.nodes)
     return float(effect * np.sqrt(max(surplus, 1.0)))
+
+
+def _inflation(point: Point) -> float:
+    """For time courses, whose errors are shared in too many ways to count.
+
+    Most edges are absent, so their squared scores should have the median of chi-square. What they have more
+    is evidence counted twice (Devlin and Roeder, Biometrics 55:997, 1999).
+    """
+    model, size = point.model, point.model.links.nodes
+    lacking = np.setdiff1d(np.flatnonzero(1 - np.eye(size)), point.chosen)
+    information = link_information(point.likelihood) + model.layout.link_spreads**-2.0
+    squares = point.link_gradient[lacking] ** 2 / information[lacking]
+    return float(max(1.0, model.variation.overcount * np.median(squares) / chdtri(1, 0.5))) if len(lacking) else 1.0

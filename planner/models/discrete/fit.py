@@ -200,7 +200,7 @@ class _Additive:
     rates_of: Callable[[Sequence[Condition]], Floats]
     rates: Floats
 
-    def extend(self, conditions: Sequence[Condition]) -> None:
+    def extend(self, conditions: Sequence[Condition], times: Sequence[float]) -> None:
         self.rates = np.vstack([self.rates, np.nan_to_num(self.rates_of(conditions), posinf=1e3)])
 
     def weigh(self, wells: Floats) -> tuple[Floats, Floats]:

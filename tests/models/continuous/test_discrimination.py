@@ -7,6 +7,7 @@ import pytest
 from planner.learners.joint.learn import learn_joint
 from planner.models.continuous.point import Point
 from planner.models.continuous.prospect import Prospect
+from planner.records.times import STEADY
 from planner.search.score import Doubts
 from planner.simulation.world import build_world
 from tests.support.labs import measure
@@ -23,7 +24,7 @@ def posterior():
 def test_a_comparison_within_one_batch_is_worth_the_harmonic_mean_of_its_sides(posterior):
     a, d = (np.array([posterior.nodes.index(name)]) for name in "ad")
     discrimination = posterior.best.discrimination(Doubts([], np.empty(0), a, d, np.ones(1)))
-    discrimination.extend(CONDITIONS)
+    discrimination.extend(CONDITIONS, [STEADY] * len(CONDITIONS))
     even, lopsided, alone, elsewhere = (
         discrimination.weigh(np.array(wells, dtype=float))[0].item()
         for wells in ([20, 20, 0], [4, 36, 0], [0, 40, 0], [20, 0, 20])
@@ -38,7 +39,7 @@ def test_the_worth_of_one_more_well_is_the_slope_of_the_batchs(posterior):
     discrimination = posterior.best.discrimination(
         Doubts([rival], np.array([1e6]), nothing, nothing, np.empty(0))
     )
-    discrimination.extend(CONDITIONS)
+    discrimination.extend(CONDITIONS, [STEADY] * len(CONDITIONS))
     wells = np.array([3.0, 5.0, 2.0])
     gained, rates = discrimination.weigh(wells)
     slopes = [(discrimination.weigh(wells + step)[0] - gained).item() / 0.01 for step in 0.01 * np.eye(3)]
