@@ -29,6 +29,9 @@ def model_of(instrument, stage="surveying", in_blocks=False, times=(STEADY,), **
     reagents |= {
         name: own.model_copy(update={"ligand": True}) for name, own in reagents.items() if "a" in own.targets
     }
+    if len(times) > 1:
+        last = list(reagents)[-1]
+        reagents[last] = reagents[last].model_copy(update={"effect": "mechanism", "targets": ()})
     return replace(Model.of(data, world.panel.model_copy(update={"reagents": reagents})), stage=stage)
 
 

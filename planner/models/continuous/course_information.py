@@ -52,7 +52,7 @@ class CourseChanges:
         _, self._shifts = mean_changes(
             MeanDerivatives(tangent, layout, shelf, links, unpushed, self.whitener), groups
         )
-        self.columns = np.r_[columns, layout.slices["delay"]]
+        self.columns = np.r_[columns, layout.slices["delay"], layout.slices["turnover"]]
         self._last_aims = np.zeros((kinetics.knots.steps[0].knots.stop, size, len(columns)), np.float32)
 
     def pushes(self, step: Step) -> Singles:
@@ -60,10 +60,11 @@ class CourseChanges:
         kinetics, aims = self.kinetics, self._aims(step.knots)
         early, late = (own[step.knots, :, None].astype(np.float32) for own in (kinetics.early, kinetics.late))
         pushes, self._last_aims = early * self._last_aims[: len(aims)] + late * aims, aims
-        return np.concatenate([pushes, _on_own_node(kinetics.by_delay[step.knots])], axis=2)
+        delays = kinetics.by_delay[step.knots, :, None] * np.eye(aims.shape[1])
+        return np.concatenate([pushes, delays, kinetics.by_turnover[step.knots, :, None]], axis=2, dtype=np.float32)
 
     def shifts(self, sets: Ints) -> Singles:
-        return np.pad(self._shifts(sets), ((0, 0), (0, 0), (0, self.kinetics.gap.shape[1])))
+        return np.pad(self._shifts(sets), ((0, 0), (0, 0), (0, self.kinetics.gap.shape[1] + 1)))
 
     def unread_rows(self) -> Singles:
         """[set, whitened variable, parameter], for wells that have not been run."""
@@ -143,10 +144,6 @@ def _advanced(kinetics: Kinetics, step: Step, moved: Singles | None, pushes: Sin
     if moved is not None:
         fresh += kinetics.transition[step.knots].mT.astype(np.float32) @ moved[: len(fresh)]
     return fresh
-
-
-def _on_own_node(sizes: Floats) -> Singles:
-    return (sizes[:, :, None] * np.eye(sizes.shape[1])).astype(np.float32)
 
 
 def _root(covariances: Floats) -> Floats:

@@ -65,7 +65,7 @@ class CourseLikelihood(Likelihood):
         by, by_slopes, by_hidden, by_departures = super().gradient(shelf)
         kinetics, values, worth = self.kinetics, self.tangent.values, self.worth
         excess, by_carry, by_present = self.smoother.gradient()
-        by_pull, by_local, by_delay = kinetics.pulled_back(self.smoother.strain, by_carry, by_present)
+        by_pull, by_local, by_kinetics = kinetics.pulled_back(self.smoother.strain, by_carry, by_present)
         by_log_variance = np.einsum("kij,kij->kj", excess, self._errors) / 2
         by_heard = excess * self.heard[:, None, :]
         by_hearing = np.sqrt(self.variances) * np.einsum("kij,ij->ki", by_heard, values.hidden)
@@ -73,9 +73,9 @@ class CourseLikelihood(Likelihood):
             shelf, by_pull, by_local, 0 * by_pull, by_hearing, np.zeros(len(by_pull))
         )
         by_discrepancy, by_renewal, by_wobble = (by_log_variance * self.variance_changes()).sum(axis=1)
-        own |= {
+        own |= by_kinetics | {
             "discrepancy": by_discrepancy,
-            "delay": by_delay + by_renewal,
+            "delay": by_kinetics["delay"] + by_renewal,
             "course_wobble": by_wobble.sum(keepdims=True),
         }
         return (

@@ -25,7 +25,8 @@ class Kinetics:
     """
 
     def __init__(self, values: Values, shelf: Shelf, knots: Knots, levels: Floats, logs: Floats) -> None:
-        self.knots, self.logs, self.tangent = knots, logs, Instant(values, shelf, knots.exposure, levels)
+        self.logs = logs = logs * np.exp(values.kinds["turnover"])
+        self.knots, self.tangent = knots, Instant(values, shelf, knots.exposure, levels)
         lapses = np.minimum(knots.lapses[:, None] / np.exp(values.kinds["delay"]), _ENDLESS)
         kept, lost = np.exp(-lapses), -np.expm1(-lapses)
         gradual = ~knots.sudden[:, None]
@@ -36,14 +37,16 @@ class Kinetics:
 
         aims = levels + self.tangent.pull
         gaps = np.stack([levels[knots.previous], aims[knots.previous], aims]) - aims
-        tilts = np.exp((logs * gaps).clip(-_WIDEST_GAP, _WIDEST_GAP))
+        self._exponents = (logs * gaps).clip(-_WIDEST_GAP, _WIDEST_GAP)
+        tilts = np.exp(self._exponents)
         total = (plain * tilts).sum(axis=0)
         self._tilts = tilts / total
         self.weights = self.kept, self.early, self.late = plain * self._tilts
         """How a level follows its own last value, the last aim and the present aim."""
         self.gap = self.tangent.pull + np.log(total) / logs
         self.by_delay = (self._tilts * self._plain_by_delay).sum(axis=0) / logs
-        """The change of `gap` with the log of the delay."""
+        self.by_turnover = ((self.weights * self._exponents).sum(axis=0) - np.log(total)) / logs
+        """The changes of `gap` with the logs of the delay and of `c`."""
         self.renewal, self.renewal_by_delay = lost * (1 + kept), -2 * fading * kept
         """The share of an equation's error that is new since the last knot."""
 
@@ -69,8 +72,8 @@ class Kinetics:
 
     def pulled_back(
         self, by_gap: Floats, by_carry: Floats, by_present: Floats
-    ) -> tuple[Floats, Floats, Floats]:
-        """A gradient by the tangent's `pull` and `local_slopes` and by the delays.
+    ) -> tuple[Floats, Floats, dict[str, Floats]]:
+        """A gradient by the tangent's `pull` and `local_slopes` and by the kinetics' own kinds.
 
         `by_present` is by the matrix whose complement `effects` inverts.
         """
@@ -82,13 +85,16 @@ class Kinetics:
                 np.einsum("kij,kij->kj", by_present, slopes),
             ]
         )
-        by_weights += by_gap / self.logs - (self.weights * by_weights).sum(axis=0)
+        by_weights -= (self.weights * by_weights).sum(axis=0)
+        by_turnover = np.sum(by_weights * self.weights * self._exponents) + np.sum(by_gap * self.by_turnover)
+        by_weights += by_gap / self.logs
         _, by_earlier, by_pull = self.logs * self.weights * by_weights
         by_local, by_earlier_local = by_present * self.late[:, None, :], by_carry * self.early[:, None, :]
         for knots, before, _ in self.knots.steps[1:]:
             by_pull[before] += by_earlier[knots]
             by_local[before] += by_earlier_local[knots]
-        return by_pull, by_local, (by_weights * self._tilts * self._plain_by_delay).sum(axis=(0, 1))
+        by_delay = (by_weights * self._tilts * self._plain_by_delay).sum(axis=(0, 1))
+        return by_pull, by_local, {"delay": by_delay, "turnover": np.array([by_turnover])}
 
 
 def solved_course(values: Values, shelf: Shelf, knots: Knots, logs: Floats, steps: int = 40) -> Kinetics:

@@ -5,6 +5,7 @@ import numpy as np
 from planner.arrays import Bools, Floats
 from planner.models.continuous.courses import CourseLikelihood
 from planner.models.continuous.likelihood import Spread
+from planner.models.continuous.parameters import Layout
 from planner.models.continuous.point import Point
 from planner.models.continuous.priors import PRIORS
 from planner.search.equations import Moments
@@ -18,7 +19,7 @@ def equation_moments(point: Point) -> Moments:
     left_alone = t.undosed.abundance @ np.eye(size)[point.model.shelf.abundance.targets] == 0
     passed, spreads = t.receive * left_alone, likelihood.spreads
     if isinstance(likelihood, CourseLikelihood):
-        sums, counts = _of_courses(likelihood, left_alone)
+        sums, counts = _of_courses(point.model.layout, likelihood, left_alone)
         passed, spreads = passed * likelihood.kinetics.late[likelihood.kinetics.knots.of_sets], spreads[1:]
     of_means = counts.copy()
     for spread in spreads:
@@ -76,8 +77,8 @@ def _of_means(point: Point, offsets: Floats, weights: Floats) -> Floats:
     return np.array(sums)
 
 
-def _of_courses(likelihood: CourseLikelihood, left_alone: Bools) -> tuple[Floats, Floats]:
-    """From each reading of a course to its next, about the mean and the delay; and each set's count."""
+def _of_courses(layout: Layout, likelihood: CourseLikelihood, left_alone: Bools) -> tuple[Floats, Floats]:
+    """From each reading of a course to its next, less what nuisances explain; and each set's count."""
     kinetics, spread, t = likelihood.kinetics, likelihood.spreads[0], likelihood.kinetics.tangent
     knots, (noise, _), (count, size) = kinetics.knots, _with_reading_noise(spread), left_alone.shape
     sets = knots.totals(np.ones(count))
@@ -95,14 +96,15 @@ def _of_courses(likelihood: CourseLikelihood, left_alone: Bools) -> tuple[Floats
     sums = []
     for node, weight in enumerate(weights.T):
         pushes = kinetics.pushes(node, np.column_stack([t.sums[:, node], inputs]))
-        rows = np.column_stack(
-            [pushes[:, 1:-1], rests[:, node] + pushes[:, 0], pushes[:, -1], kinetics.by_delay[:, node]]
-        )
+        nuisances = pushes[:, -1], kinetics.by_delay[:, node], pushes[:, 1 + size + layout.unaimed]
+        rows = np.column_stack([pushes[:, 1:-1], rests[:, node] + pushes[:, 0], *nuisances])
         for own, before, _ in knots.steps[1:]:
             rows[own] += (kinetics.kept[own, node] * (sets[before] == 0))[:, None] * rows[before]
         whole = rows.T * weight @ rows
-        free = whole[-2:, -2:] + np.diag([1e-9, PRIORS.delay.own**-2])
-        sums.append(whole[:-2, :-2] - whole[:-2, -2:] @ np.linalg.solve(free, whole[-2:, :-2]))
+        reach = np.full(len(layout.unaimed), layout.own_spreads["reach"] * layout.reach_scales[node])
+        terms = inputs.shape[1]
+        free = whole[terms:, terms:] + np.diag([1e-9, PRIORS.delay.own**-2, *reach**-2])
+        sums.append(whole[:terms, :terms] - whole[:terms, terms:] @ np.linalg.solve(free, whole[terms:, :terms]))
         squares = np.einsum("ii->i", sums[-1])
         squares[:size] += (weight * (kinetics.late * t.receive)[:, node] ** 2) @ (doubts * t.send**2)
         squares[-1] += weight @ doubts[:, node]

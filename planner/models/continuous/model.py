@@ -98,7 +98,7 @@ class Model:
     @cached_property
     def layout(self) -> Layout:
         # Left free while edges are missing, each of these would explain away what the edges should.
-        pinned = ["well_loading", "loading_response", "size_response"]
+        pinned = ["well_loading", "loading_response", "size_response", "turnover"]
         if self.data.has_cells:
             pinned += ["toxicity"]
         if self.links.nodes > LARGE:

@@ -35,6 +35,7 @@ def levels_at(model, values, condition, times):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_course_solves_the_differential_equations(model, seed):
     values, shelf, logs = stimulated(model, seed), model.shelf, model.logs
+    values.kinds["turnover"][:] = 0
     condition, times = frozenset(list(shelf.doses)[:2]), [0, 2, 5, 30, 90]
 
     def rates(time, levels):
