@@ -6,6 +6,7 @@ one proves better.
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
 
@@ -77,18 +78,19 @@ class GuidedSearch[Fitted: Expandable](Trials[Fitted]):
     def _rewire(self) -> None:
         barred = unmoved(self.best.screened(), self.prior) & (not self.best.tested)
         for step in track(range(SETTINGS.rewirings), "Searching for the network"):
-            rewiring = self._rewiring(barred)
+            # A node may pass for slow until all the ligands that reach it are tried together.
+            rewiring = self._rewiring(barred, np.flatnonzero(self.prior.reach).tolist() * (step < 2))
             wiring = rewiring.untangled() if step else rewiring.settled()
             if step < 2 or wiring.value > rewiring.start.value + SETTINGS.worth_refining:
                 self.adopt(self.best.rewired(wiring.slopes(), grown=step > 0))
 
-    def _rewiring(self, barred: Bools | None = None) -> Rewiring:
+    def _rewiring(self, barred: Bools | None = None, tried: Iterable[int] = ()) -> Rewiring:
         odds, ordinary = (self.prior.odds_at(self.best.held) for _ in range(2))
         odds[self.prior.far_fetched] = -np.inf
         if barred is not None:
             self.links.tables(odds)[0][: self.links.nodes][barred] = -np.inf
         odds[sorted(self.best.held)] = ordinary[sorted(self.best.held)]
-        held = [link for link in self.best.held if link < self.links.sources * self.links.nodes]
+        held = [link for link in self.best.held.union(tried) if link < self.links.sources * self.links.nodes]
         return Rewiring(self.best.moments(), self.links.tables(odds)[0], held)
 
     def _grow_all(self, plain: bool) -> None:

@@ -116,7 +116,6 @@ class MeanDerivatives:
         slopes = np.flatnonzero(self.rows < self.layout.links.sources)
         sending = t.gate * (sent.value_by_curvature + sent.slope_by_curvature * t.step)
         receiving = t.hearing * (received.value_by_curvature + received.slope_by_curvature * moved)
-        unaimed = self.shelf.unaimed
         toxic = t.exposure.compounds[:, : len(t.values.kinds["toxicity"])]
         return [
             self._term("baseline", np.ones((len(inputs), measured)), at["reading"]),
@@ -137,11 +136,6 @@ class MeanDerivatives:
                 "deafness",
                 -t.exposure.abundance * taken[:, knocked],
                 at["push"][knocked],
-            ),
-            self._term(
-                "reach",
-                (t.exposure.compounds[:, unaimed, None] * self.layout.reach_scales).reshape(len(inputs), -1),
-                np.tile(at["input"], len(unaimed)),
             ),
             self._term("sending", sending, at["children"]),
             self._term("receiving", receiving, at["push"]),

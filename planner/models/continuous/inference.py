@@ -31,7 +31,6 @@ _LONGEST_STEP, _LONGEST_LINK_STEP, _LONGEST_DEPARTURE = 2.5, 1.5, 1.0
 _STIFFNESS = dict.fromkeys(_LONGEST_STEPS, 10.0) | {
     "delay": 1.0,
     "turnover": 1.0,
-    "reach": 2.0,
     "fading_time": 1.0,
     "lift": 2.0,
     "shift": 1.0,

@@ -16,7 +16,6 @@ from planner.records.panel import Panel
 from planner.records.panel_sections import Effect
 from planner.records.times import STEADY
 
-_MOST_REACHES = 2000
 MOST_BLOCKS = 12
 """More, such as a cohort of donors, differ only in their baselines."""
 
@@ -79,8 +78,6 @@ class Shelf:
     """Those at which wells were read, if there are several. The last compound is then the stimulus."""
     ligands: Ints
     """In a time course, the compounds that come at time 0."""
-    unaimed: Ints
-    """In a time course, those without stated targets, unless they are very many."""
 
     @classmethod
     def of(
@@ -110,7 +107,6 @@ class Shelf:
             return Actions(compounds, targets, signs.astype(float))
 
         timed = len(times) > 1 and any(0 < time < STEADY for time in times)
-        unaimed = np.flatnonzero([timed and not reagent.targets for reagent in tops])
         return cls(
             actions("activity", [True]),
             actions("abundance", [True, False]),
@@ -122,7 +118,6 @@ class Shelf:
             tuple(sorted(blocks)) if 1 < len(blocks) <= MOST_BLOCKS else (),
             tuple(sorted(times)) if timed else (),
             np.flatnonzero([*(reagent.is_ligand and timed for reagent in tops), timed]),
-            unaimed if len(unaimed) * len(nodes) <= _MOST_REACHES else unaimed[:0],
         )
 
     @cached_property

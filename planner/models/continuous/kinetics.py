@@ -1,12 +1,14 @@
-"""The equations in time, straightened at given levels. Each node approaches what its equation gives:
+"""The equations in time, straightened at given levels. Each node approaches its aim:
 
-    d exp(c x_j) / dt = (exp(c F_j(x)) - exp(c x_j)) / delay_j
+    d exp(c x_j) / dt = (exp(c aim_j) - exp(c x_j)) / delay_j,    aim_j = F_j(x) + e_j
 
-`c` undoes the log of the readings, since it is amounts that turn over. Between two knots the aim `exp(c F)`
-is taken as straight, and the lag is then integrated exactly. So a node with no delay is at its steady state.
+`c` undoes the log of the readings, as far as it is amounts that turn over. The equation's error `e` drifts at
+a pace of its own, or a lasting error would pass for a slow node. Between two knots `exp(c aim)` is taken as
+straight, and the lag is then integrated exactly. So a node with no delay is at its steady state.
 """
 
 import numpy as np
+from scipy.special import expit
 
 from planner.arrays import Floats
 from planner.models.continuous.interventions import Shelf
@@ -19,45 +21,52 @@ _WIDEST_GAP = 30.0
 
 
 class Kinetics:
-    """Arrays are by knot. With `d` for a departure from `levels`, and `e` for the equations' errors,
+    """Arrays are by knot, and a state is the levels followed by the errors. For a departure `d` from `states`,
 
-    d = (d[previous] @ carry + gap + e) @ effects
+    d = (d[previous] @ carry + gap + what is new in the errors) @ effects
     """
 
-    def __init__(self, values: Values, shelf: Shelf, knots: Knots, levels: Floats, logs: Floats) -> None:
-        self.logs = logs = logs * np.exp(values.kinds["turnover"])
-        self.knots, self.tangent = knots, Instant(values, shelf, knots.exposure, levels)
-        lapses = np.minimum(knots.lapses[:, None] / np.exp(values.kinds["delay"]), _ENDLESS)
-        kept, lost = np.exp(-lapses), -np.expm1(-lapses)
-        gradual = ~knots.sudden[:, None]
-        early = gradual * np.maximum(lost / lapses - kept, 0)
-        fading = lapses * kept
-        plain = np.stack([kept, early, lost - early])
-        self._plain_by_delay = np.stack([fading, early - gradual * fading, ~gradual * -fading - early])
-
-        aims = levels + self.tangent.pull
-        gaps = np.stack([levels[knots.previous], aims[knots.previous], aims]) - aims
+    def __init__(self, values: Values, shelf: Shelf, knots: Knots, states: Floats, logs: Floats) -> None:
+        kinds, previous, (levels, errors) = values.kinds, knots.previous, np.hsplit(states, 2)
+        self.knots, self.states, self.tangent = knots, states, Instant(values, shelf, knots.exposure, levels)
+        self._logs = logs = logs * expit(kinds["turnover"])
+        self._logs_by_turnover = expit(-kinds["turnover"])
+        plain, self._plain_by_delay = _lag_weights(knots, kinds["delay"])
+        aims = levels + self.tangent.pull + errors
+        gaps = np.stack([levels[previous], aims[previous], aims]) - aims
         self._exponents = (logs * gaps).clip(-_WIDEST_GAP, _WIDEST_GAP)
         tilts = np.exp(self._exponents)
         total = (plain * tilts).sum(axis=0)
         self._tilts = tilts / total
         self.weights = self.kept, self.early, self.late = plain * self._tilts
         """How a level follows its own last value, the last aim and the present aim."""
-        self.gap = self.tangent.pull + np.log(total) / logs
+        spans = np.minimum(knots.spans[:, None] / np.exp(kinds["persistence"]), _ENDLESS)
+        lasting = np.exp(-spans)
+        self._lasting_by_persistence = lasting * spans
+        self.renewal = -np.expm1(-2 * spans)
+        """The share of an error's variance that is new since the last knot."""
+        self.renewal_by_persistence = -2 * lasting * self._lasting_by_persistence
+        self.gap = np.hstack([aims - levels + np.log(total) / logs, lasting * errors[previous] - errors])
         self.by_delay = (self._tilts * self._plain_by_delay).sum(axis=0) / logs
-        self.by_turnover = ((self.weights * self._exponents).sum(axis=0) - np.log(total)) / logs
-        """The changes of `gap` with the logs of the delay and of `c`."""
-        self.renewal, self.renewal_by_delay = lost * (1 + kept), -2 * fading * kept
-        """The share of an equation's error that is new since the last knot."""
+        tilted = ((self.weights * self._exponents).sum(axis=0) - np.log(total)) / logs
+        self.by_turnover = tilted * self._logs_by_turnover
+        self.by_persistence = self._lasting_by_persistence * errors[previous]
+        """The changes of `gap`: the first two of the levels' part, and the last of the errors'."""
 
-        nodes, slopes = np.eye(levels.shape[1]), self.tangent.local_slopes
-        self.carry = slopes[knots.previous] * self.early[:, None, :] + nodes * self.kept[:, None, :]
-        self.effects = np.linalg.inv(nodes - slopes * self.late[:, None, :])
+        size, slopes = self.tangent.size, self.tangent.local_slopes
+        nodes = np.arange(size)
+        self.carry, self.effects = np.zeros((2, len(states), 2 * size, 2 * size))
+        self.carry[:, :size, :size] = slopes[previous] * self.early[:, None, :]
+        self.carry[:, nodes, nodes] += self.kept
+        self.carry[:, size + nodes, nodes], self.carry[:, size + nodes, size + nodes] = self.early, lasting
+        self.effects[:, :size, :size] = at_once = np.linalg.inv(np.eye(size) - slopes * self.late[:, None, :])
+        self.effects[:, size:, :size] = self.late[:, :, None] * at_once
+        self.effects[:, size + nodes, size + nodes] = 1
         self.transition = self.carry @ self.effects
         self.drive = (self.gap[:, None, :] @ self.effects)[:, 0]
 
     def unread_step(self) -> Floats:
-        """From `levels` to the course that the straightened equations take by themselves."""
+        """From `states` to the course that the straightened equations take by themselves."""
         step: Floats = np.zeros_like(self.drive)
         for knots, before, _ in self.knots.steps:
             step[knots] = (step[before, None, :] @ self.transition[knots])[:, 0] + self.drive[knots]
@@ -66,9 +75,8 @@ class Kinetics:
     def pushes(self, node: int, inputs: Floats) -> Floats:
         """[knot, input]: what each would add to the node's `gap`, at a slope of 1."""
         received = inputs * self.tangent.receive[:, node, None]
-        return np.asarray(
-            self.early[:, node, None] * received[self.knots.previous] + self.late[:, node, None] * received
-        )
+        earlier = self.early[:, node, None] * received[self.knots.previous]
+        return np.asarray(earlier + self.late[:, node, None] * received)
 
     def pulled_back(
         self, by_gap: Floats, by_carry: Floats, by_present: Floats
@@ -77,39 +85,53 @@ class Kinetics:
 
         `by_present` is by the matrix whose complement `effects` inverts.
         """
-        previous, slopes = self.knots.previous, self.tangent.local_slopes
-        by_weights = np.stack(
-            [
-                np.einsum("kjj->kj", by_carry),
-                np.einsum("kij,kij->kj", by_carry, slopes[previous]),
-                np.einsum("kij,kij->kj", by_present, slopes),
-            ]
+        size, slopes, (by_gap, by_drift) = self.tangent.size, self.tangent.local_slopes, np.hsplit(by_gap, 2)
+        by_kept, by_lasting = np.hsplit(np.einsum("kjj->kj", by_carry), 2)
+        by_early, by_late = (
+            np.einsum("kij,kij->kj", by[:, :size, :size], own) + np.einsum("kjj->kj", by[:, size:, :size])
+            for by, own in ((by_carry, slopes[self.knots.previous]), (by_present, slopes))
         )
+        by_weights = np.stack([by_kept, by_early, by_late])
         by_weights -= (self.weights * by_weights).sum(axis=0)
-        by_turnover = np.sum(by_weights * self.weights * self._exponents) + np.sum(by_gap * self.by_turnover)
-        by_weights += by_gap / self.logs
-        _, by_earlier, by_pull = self.logs * self.weights * by_weights
-        by_local, by_earlier_local = by_present * self.late[:, None, :], by_carry * self.early[:, None, :]
+        by_tilts = np.sum(by_weights * self.weights * self._exponents) * self._logs_by_turnover
+        by_weights += by_gap / self._logs
+        _, by_earlier, by_pull = self._logs * self.weights * by_weights
+        by_local = by_present[:, :size, :size] * self.late[:, None, :]
+        by_earlier_local = by_carry[:, :size, :size] * self.early[:, None, :]
         for knots, before, _ in self.knots.steps[1:]:
             by_pull[before] += by_earlier[knots]
             by_local[before] += by_earlier_local[knots]
-        by_delay = (by_weights * self._tilts * self._plain_by_delay).sum(axis=(0, 1))
-        return by_pull, by_local, {"delay": by_delay, "turnover": np.array([by_turnover])}
+        by_persistence = by_drift * self.by_persistence + by_lasting * self._lasting_by_persistence
+        by_kind = {
+            "delay": (by_weights * self._tilts * self._plain_by_delay).sum(axis=(0, 1)),
+            "turnover": by_tilts + np.sum(by_gap * self.by_turnover),
+            "persistence": np.array([by_persistence.sum()]),
+        }
+        return by_pull, by_local, by_kind
+
+
+def _lag_weights(knots: Knots, log_delays: Floats) -> tuple[Floats, Floats]:
+    """[3, knot, node]: of the last amount, the last aim and the present aim; and their derivatives."""
+    lapses, gradual = np.minimum(knots.lapses[:, None] / np.exp(log_delays), _ENDLESS), ~knots.sudden[:, None]
+    kept, lost = np.exp(-lapses), -np.expm1(-lapses)
+    early, decay = gradual * np.maximum(lost / lapses - kept, 0), lapses * kept
+    by_early = early - gradual * decay
+    return np.stack([kept, early, lost - early]), np.stack([decay, by_early, -decay - by_early])
 
 
 def solved_course(values: Values, shelf: Shelf, knots: Knots, logs: Floats, steps: int = 40) -> Kinetics:
-    """At the levels that solve the equations, by damped Newton steps from the control's.
+    """At the levels that solve the equations without error, by damped Newton steps from the control's.
 
     A course that runs away stays at the control's levels.
     """
-    levels = np.zeros((len(knots.courses), len(logs)))
+    states = np.zeros((len(knots.courses), 2 * len(logs)))
     for _ in range(steps):
-        kinetics = Kinetics(values, shelf, knots, levels, logs)
+        kinetics = Kinetics(values, shelf, knots, states, logs)
         step = np.nan_to_num(kinetics.unread_step())
         if np.abs(step).max() < 1e-3:
             break
-        levels = levels + step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / 1.5, 1)
+        states = states + step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / 1.5, 1)
     lost = np.isin(knots.courses, knots.courses[~kinetics.tangent.stable])
     if not lost.any():
         return kinetics
-    return Kinetics(values, shelf, knots, np.where(lost[:, None], 0.0, kinetics.tangent.levels), logs)
+    return Kinetics(values, shelf, knots, np.where(lost[:, None], 0.0, kinetics.states), logs)

@@ -5,7 +5,6 @@ import numpy as np
 from planner.arrays import Bools, Floats
 from planner.models.continuous.courses import CourseLikelihood
 from planner.models.continuous.likelihood import Spread
-from planner.models.continuous.parameters import Layout
 from planner.models.continuous.point import Point
 from planner.models.continuous.priors import PRIORS
 from planner.search.equations import Moments
@@ -19,7 +18,7 @@ def equation_moments(point: Point) -> Moments:
     left_alone = t.undosed.abundance @ np.eye(size)[point.model.shelf.abundance.targets] == 0
     passed, spreads = t.receive * left_alone, likelihood.spreads
     if isinstance(likelihood, CourseLikelihood):
-        sums, counts = _of_courses(point.model.layout, likelihood, left_alone)
+        sums, counts = _of_courses(likelihood, left_alone)
         passed, spreads = passed * likelihood.kinetics.late[likelihood.kinetics.knots.of_sets], spreads[1:]
     of_means = counts.copy()
     for spread in spreads:
@@ -77,7 +76,7 @@ def _of_means(point: Point, offsets: Floats, weights: Floats) -> Floats:
     return np.array(sums)
 
 
-def _of_courses(layout: Layout, likelihood: CourseLikelihood, left_alone: Bools) -> tuple[Floats, Floats]:
+def _of_courses(likelihood: CourseLikelihood, left_alone: Bools) -> tuple[Floats, Floats]:
     """From each reading of a course to its next, less what nuisances explain; and each set's count."""
     kinetics, spread, t = likelihood.kinetics, likelihood.spreads[0], likelihood.kinetics.tangent
     knots, (noise, _), (count, size) = kinetics.knots, _with_reading_noise(spread), left_alone.shape
@@ -96,14 +95,13 @@ def _of_courses(layout: Layout, likelihood: CourseLikelihood, left_alone: Bools)
     sums = []
     for node, weight in enumerate(weights.T):
         pushes = kinetics.pushes(node, np.column_stack([t.sums[:, node], inputs]))
-        nuisances = pushes[:, -1], kinetics.by_delay[:, node], pushes[:, 1 + size + layout.unaimed]
+        nuisances = pushes[:, -1], kinetics.by_delay[:, node]
         rows = np.column_stack([pushes[:, 1:-1], rests[:, node] + pushes[:, 0], *nuisances])
         for own, before, _ in knots.steps[1:]:
             rows[own] += (kinetics.kept[own, node] * (sets[before] == 0))[:, None] * rows[before]
         whole = rows.T * weight @ rows
-        reach = np.full(len(layout.unaimed), layout.own_spreads["reach"] * layout.reach_scales[node])
         terms = inputs.shape[1]
-        free = whole[terms:, terms:] + np.diag([1e-9, PRIORS.delay.own**-2, *reach**-2])
+        free = whole[terms:, terms:] + np.diag([1e-9, PRIORS.delay.own**-2])
         sums.append(whole[:terms, :terms] - whole[:terms, terms:] @ np.linalg.solve(free, whole[terms:, :terms]))
         squares = np.einsum("ii->i", sums[-1])
         squares[:size] += (weight * (kinetics.late * t.receive)[:, node] ** 2) @ (doubts * t.send**2)

@@ -75,7 +75,6 @@ class Layout:
             "well_loading": np.ones(1),
             **dict.fromkeys(("potency", "steepness"), np.ones(len(shelf.titrated))),
             **dict.fromkeys(("course_wobble", "turnover"), np.ones(int(bool(shelf.times)))),
-            "reach": np.ones(len(shelf.unaimed) * links.nodes),
             "delay": np.tile(nodes, int(bool(shelf.times))),
             **dict.fromkeys(("fading", "fading_time"), np.ones(len(shelf.ligands))),
             "efficacy": np.ones(links.blocks * links.compounds),
@@ -113,7 +112,6 @@ class Layout:
         hidden = np.full((links.nodes, links.nodes), PRIORS.hidden)
         slopes = PRIORS.slope * np.sqrt(spreads / spreads[:, None])
         slopes = np.vstack([slopes, PRIORS.direct * direct])
-        self.unaimed, self.reach_scales = shelf.unaimed, spreads
         self.link_spreads = np.vstack([slopes, hidden, *[slopes] * links.blocks]).ravel()
 
     def unpack(self, vector: Floats, chosen: Ints) -> Values:
@@ -121,7 +119,6 @@ class Layout:
         table[chosen] = vector[self.size :]
         slopes, hidden = self.links.tables(table)
         kinds = {kind: vector[own] + self._offsets[kind] for kind, own in self.slices.items()}
-        slopes[self.links.nodes + self.unaimed] += kinds["reach"].reshape(-1, self.links.nodes) * self.reach_scales
         return Values(kinds, slopes, hidden + hidden.T, self.links.by_block(table))
 
     def pack(self, by_kind: Mapping[str, Floats]) -> Floats:

@@ -78,7 +78,6 @@ class Point:
     def _gradients(self) -> tuple[Floats, Floats, Floats]:
         by, by_slopes, by_hidden, by_departures = self.likelihood.gradient(self.model.shelf)
         by_means = self.likelihood.surprise * self.model.layers[0].freedom[:, None]
-        by["reach"] = (by_slopes[0, self.tangent.size + self.model.shelf.unaimed] * self.model.layout.reach_scales).ravel()
         by["baseline"] = by_means.sum(axis=0)
         by |= {kind: (levels.T @ by_means).ravel() for kind, levels in self.model.layout.groups.items()}
         return (

@@ -84,7 +84,7 @@ class Scored:
             [start],
             model.no_departures(chosen).departures,
             np.stack([levels, 0 * levels]),
-            1 if model.links.nodes > LARGE else 2 * _ROUGH_ROUNDS,
+            _rounds(model) if model.links.nodes > LARGE else 2 * _ROUGH_ROUNDS,
         )
         if optimum is None:
             raise PlannerError("The readings could not be fitted. Check them for values far out of range.")
@@ -205,6 +205,8 @@ def sweep(matrix: Floats, held: Bools) -> tuple[Floats, Floats]:
 
 def _rounds(model: Model) -> int:
     """A growing structure soon changes again, and a large one is too dear to polish."""
+    if model.links.nodes > LARGE and model.knots:
+        return _ROUGH_ROUNDS
     if model.links.nodes > LARGE:
         return 1 if model.stage == "growing" else 2
     return _ROUGH_ROUNDS if model.stage == "growing" else _ROUNDS

@@ -78,4 +78,6 @@ def _inflation(point: Point) -> float:
     lacking = np.setdiff1d(np.flatnonzero(1 - np.eye(size)), point.chosen)
     information = link_information(point.likelihood) + model.layout.link_spreads**-2.0
     squares = point.link_gradient[lacking] ** 2 / information[lacking]
-    return float(max(1.0, model.variation.overcount * np.median(squares) / chdtri(1, 0.5))) if len(lacking) else 1.0
+    excess = np.median(squares) / chdtri(1, 0.5) if len(lacking) else 1.0
+    # Only half the way, since edges that are still missing raise it too.
+    return float(max(1.0, model.variation.overcount * np.sqrt(excess)))
