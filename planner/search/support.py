@@ -179,7 +179,7 @@ def _untested_directions(posterior: Posterior, diagnosis: Diagnosis) -> list[Pai
     def trusted(a: int, b: int) -> bool:
         if (b, a) in diagnosis.bypassed:
             return False
-        if a in aimed or (diagnosis.fits and posterior.reagents_orienting(a, b)):
+        if a in aimed or lags(b) or (diagnosis.fits and posterior.reagents_orienting(a, b)):
             return True
         anchored = any(posterior.responds_first(parent, a, b) for parent in structure.parents[a])
         return bool(diagnosis.fitting[b] and (anchored or diagnosis.fits))
@@ -189,8 +189,7 @@ def _untested_directions(posterior: Posterior, diagnosis: Diagnosis) -> list[Pai
         for a, b in structure.edges()
         if b not in structure.parents[a]
         and not posterior.knowledge.fixed[[a, b], [b, a]].any()
-        and not lags(b)
-        and (any(a in loop and b in loop for loop in loops) or not trusted(a, b))
+        and ((any(a in loop and b in loop for loop in loops) and not lags(b)) or not trusted(a, b))
     ]
 
 

@@ -47,7 +47,7 @@ def random_point(model, rng):
         [model.layout.centre + rng.normal(0, 0.1, model.layout.size), rng.normal(0, 0.2, len(chosen))]
     )
     departures = rng.normal(0, 0.1, model.no_departures(chosen).departures.shape)
-    anchors = rng.normal(0, 0.5, (2, *model.seen_levels().shape))
+    anchors = rng.normal(0, 0.5, model.first_anchors().shape)
     anchors[1] **= 2
     return Point(model, chosen, vector, departures, anchors)
 

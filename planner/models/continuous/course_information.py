@@ -21,7 +21,7 @@ from planner.models.continuous.parameters import Layout
 from planner.models.continuous.structural import Tangent
 
 type Pushes = Callable[[Step], Singles]
-"""[knot, node, parameter]."""
+"""[knot, state, parameter]."""
 type Shifts = Callable[[Ints], Singles]
 """[set, whitened variable, parameter]."""
 
@@ -40,7 +40,7 @@ class CourseChanges:
         groups: dict[str, Floats],
     ) -> None:
         self.kinetics, self.whitener = kinetics, spread.whitener.astype(np.float32)
-        (knots, size), (sets, measured) = kinetics.gap.shape, spread.layer.seen.shape
+        (knots, size), (sets, measured) = kinetics.late.shape, spread.layer.seen.shape
         equations = np.broadcast_to(np.eye(size, dtype=np.float32), (knots, size, size))
         unread, unpushed = (
             np.zeros(own, np.float32) for own in ((knots, size, measured), (sets, measured, size))
@@ -52,19 +52,27 @@ class CourseChanges:
         _, self._shifts = mean_changes(
             MeanDerivatives(tangent, layout, shelf, links, unpushed, self.whitener), groups
         )
-        self.columns = np.r_[columns, layout.slices["delay"], layout.slices["turnover"]]
+        self.columns = np.r_[
+            columns, layout.slices["delay"], layout.slices["turnover"], layout.slices["persistence"]
+        ]
         self._last_aims = np.zeros((kinetics.knots.steps[0].knots.stop, size, len(columns)), np.float32)
 
     def pushes(self, step: Step) -> Singles:
         """For the steps in their order."""
         kinetics, aims = self.kinetics, self._aims(step.knots)
         early, late = (own[step.knots, :, None].astype(np.float32) for own in (kinetics.early, kinetics.late))
-        pushes, self._last_aims = early * self._last_aims[: len(aims)] + late * aims, aims
-        delays = kinetics.by_delay[step.knots, :, None] * np.eye(aims.shape[1])
-        return np.concatenate([pushes, delays, kinetics.by_turnover[step.knots, :, None]], axis=2, dtype=np.float32)
+        (count, size, shared), nodes = aims.shape, np.arange(aims.shape[1])
+        pushes = np.zeros((count, 2 * size, len(self.columns)), np.float32)
+        pushes[:, :size, :shared], self._last_aims = early * self._last_aims[:count] + late * aims, aims
+        pushes[:, nodes, shared + nodes] = kinetics.by_delay[step.knots]
+        pushes[:, :size, -2], pushes[:, size:, -1] = (
+            kinetics.by_turnover[step.knots],
+            kinetics.by_persistence[step.knots],
+        )
+        return pushes
 
     def shifts(self, sets: Ints) -> Singles:
-        return np.pad(self._shifts(sets), ((0, 0), (0, 0), (0, self.kinetics.gap.shape[1] + 1)))
+        return np.pad(self._shifts(sets), ((0, 0), (0, 0), (0, self.kinetics.tangent.size + 2)))
 
     def unread_rows(self) -> Singles:
         """[set, whitened variable, parameter], for wells that have not been run."""
@@ -88,11 +96,11 @@ def course_rows(likelihood: CourseLikelihood, layout: Layout, shelf: Shelf, link
     _, rows, targets = layout.links.cells(links)
     hidden = np.flatnonzero(rows >= layout.links.sources)
     low, high = rows[hidden] - layout.links.sources, targets[hidden]
-    pushed = [np.r_[layout.slices[kind]] for kind in ("discrepancy", "delay", "course_wobble")]
+    pushed = [np.r_[layout.slices[kind]] for kind in ("discrepancy", "persistence", "course_wobble")]
     pushed.append(layout.size + hidden)
     columns, strain, heard = (
         np.union1d(read, np.concatenate(pushed)),
-        likelihood.smoother.strain,
+        likelihood.smoother.strain[:, tangent.size :],
         likelihood.heard,
     )
     *of_kinds, of_hidden = (np.searchsorted(columns, own) for own in pushed)
@@ -100,12 +108,13 @@ def course_rows(likelihood: CourseLikelihood, layout: Layout, shelf: Shelf, link
 
     def pushes(step: Step) -> Singles:
         own, nodes = step.knots, np.arange(tangent.size)
-        table = np.zeros((*strain[own].shape, len(columns)), np.float32)
+        whole = np.zeros((len(strain[own]), 2 * tangent.size, len(columns)), np.float32)
+        table = whole[:, tangent.size :]
         for places, errors in zip(of_kinds, own_errors, strict=True):
             table[:, nodes, places] = errors[own]
         for node, other in ((low, high), (high, low)):
             table[:, node, of_hidden] = heard[own, node] * heard[own, other] * strain[own, other]
-        return table
+        return whole
 
     def shifts(sets: Ints) -> Singles:
         table = np.zeros((len(sets), spread.root.shape[1], len(columns)), np.float32)
@@ -134,12 +143,13 @@ def _filtered(
         moved -= taken
         yield scale * (seen - whitener @ taken[courses, :measured])
         read = np.unique(courses)
-        roots = smoother.shrinking[step.knots][read, :measured] @ _root(smoother.doubt[step.knots][read])
+        shrinking = smoother.shrinking[step.knots, :measured][read]
+        roots = _root(shrinking @ smoother.doubt[step.knots][read] @ shrinking.mT)
         yield (scale * roots.mT).astype(np.float32) @ pulls[read]
 
 
 def _advanced(kinetics: Kinetics, step: Step, moved: Singles | None, pushes: Singles) -> Singles:
-    """[knot, node, parameter]: the change of the levels, from that at the step before."""
+    """[knot, state, parameter]: the change of the states, from that at the step before."""
     fresh: Singles = kinetics.effects[step.knots].mT.astype(np.float32) @ pushes
     if moved is not None:
         fresh += kinetics.transition[step.knots].mT.astype(np.float32) @ moved[: len(fresh)]

@@ -1,7 +1,7 @@
 """The likelihood of time courses.
 
-The wells of a course share its equations' errors, which last as long as their node's delay and travel down
-the network. The rest of the noise, and the scatter among wells and cells, is as at a steady state.
+The wells of a course share its equations' errors, which drift slowly and travel down the network.
+ The rest of the noise, and the scatter among wells and cells, is as at a steady state.
 """
 
 from functools import cached_property
@@ -30,7 +30,7 @@ class CourseLikelihood(Likelihood):
     ) -> None:
         super().__init__(tangent, [layers[0]._replace(loads=None), *layers[1:]], means, local)
         self.kinetics, self._loads, self.worth = kinetics, loads, layers[0].freedom.item(0)
-        knots, unread = kinetics.knots, (0, tangent.size - means.shape[1])
+        knots, size, precision = kinetics.knots, tangent.size, self.noises[0].precision
         self.variances = equation_errors(tangent.values, loads) * kinetics.renewal + 1e-12
         """[knot, node]: of the errors that are new at each knot."""
         self.heard = np.sqrt(self.variances) * kinetics.tangent.hearing
@@ -38,13 +38,9 @@ class CourseLikelihood(Likelihood):
         np.einsum("kjj->kj", self._errors)[...] = self.variances
         if tangent.values.hidden.any():
             np.linalg.cholesky(self._errors)
-        precision = self.noises[0].precision
-        self.smoother = Smoother(
-            kinetics,
-            self._errors,
-            np.pad(knots.totals(precision), ((0, 0), unread, unread)),
-            np.pad(knots.totals(self.surprise), ((0, 0), unread)),
-        )
+        fresh = np.zeros_like(kinetics.carry)
+        fresh[:, size:, size:] = self._errors
+        self.smoother = Smoother(kinetics, fresh, knots.totals(precision), knots.totals(self.surprise))
         self.value += self.worth * self.smoother.value
         explained = self.smoother.smoothed[knots.of_sets, : means.shape[1], None]
         self.surprise -= (precision @ explained)[:, :, 0]
@@ -55,17 +51,19 @@ class CourseLikelihood(Likelihood):
         return [Spread(self.tangent, layer), *self.noises[1:]]
 
     def anchors(self) -> Floats:
-        """Loads are at the levels expected from earlier readings, so that no outlier excuses itself."""
-        tangent = self.kinetics.tangent
-        return np.stack(
-            [tangent.levels + self.smoother.smoothed, tangent.loads(self.smoother.expected[:, 0])]
+        """With the errors last. Loads are as expected from earlier readings, so no outlier excuses itself."""
+        tangent, (levels, errors) = (
+            self.kinetics.tangent,
+            np.hsplit(self.kinetics.states + self.smoother.smoothed, 2),
         )
+        return np.stack([levels, tangent.loads(self.smoother.expected[:, 0, : tangent.size]), errors])
 
     def gradient(self, shelf: Shelf) -> Gradient:
         by, by_slopes, by_hidden, by_departures = super().gradient(shelf)
         kinetics, values, worth = self.kinetics, self.tangent.values, self.worth
         excess, by_carry, by_present = self.smoother.gradient()
         by_pull, by_local, by_kinetics = kinetics.pulled_back(self.smoother.strain, by_carry, by_present)
+        excess = excess[:, self.tangent.size :, self.tangent.size :]
         by_log_variance = np.einsum("kij,kij->kj", excess, self._errors) / 2
         by_heard = excess * self.heard[:, None, :]
         by_hearing = np.sqrt(self.variances) * np.einsum("kij,ij->ki", by_heard, values.hidden)
@@ -73,11 +71,8 @@ class CourseLikelihood(Likelihood):
             shelf, by_pull, by_local, 0 * by_pull, by_hearing, np.zeros(len(by_pull))
         )
         by_discrepancy, by_renewal, by_wobble = (by_log_variance * self.variance_changes()).sum(axis=1)
-        own |= by_kinetics | {
-            "discrepancy": by_discrepancy,
-            "delay": by_kinetics["delay"] + by_renewal,
-            "course_wobble": by_wobble.sum(keepdims=True),
-        }
+        own |= by_kinetics | {"discrepancy": by_discrepancy, "course_wobble": by_wobble.sum(keepdims=True)}
+        own["persistence"] += by_renewal.sum()
         return (
             by | {kind: by[kind] + worth * part for kind, part in own.items()},
             by_slopes + worth * by_own_slopes,
@@ -86,10 +81,12 @@ class CourseLikelihood(Likelihood):
         )
 
     def variance_changes(self) -> Floats:
-        """Of the log of `variances`: with each node's discrepancy, with its delay, and with the wobble."""
+        """Of the log of `variances`: with each node's discrepancy, the persistence and the wobble."""
         kinetics, discrepancy = self.kinetics, np.exp(self.tangent.values.kinds["discrepancy"])
         share = discrepancy * kinetics.renewal / self.variances
-        return np.stack([share, kinetics.renewal_by_delay / kinetics.renewal, 1 - share])
+        return np.stack(
+            np.broadcast_arrays(share, kinetics.renewal_by_persistence / kinetics.renewal, 1 - share)
+        )
 
     def _by_pull(self) -> Floats:
         return np.zeros_like(self.tangent.levels)

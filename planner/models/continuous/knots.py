@@ -32,6 +32,8 @@ class Step(NamedTuple):
 class Knots(NamedTuple):
     """`lapses` are the times since the `previous` knots, in units of `Shelf.pace`.
 
+    `spans` are the same in intervals between readings, since labs read most often where most happens.
+
     A course starts from a steady state, so its first knot follows itself after an infinite lapse. Before a
     `sudden` knot the inputs jumped, and they count as constant since.
     """
@@ -41,6 +43,7 @@ class Knots(NamedTuple):
     moments: Ints
     previous: Ints
     lapses: Floats
+    spans: Floats
     sudden: Bools
     steps: list[Step]
     of_sets: Ints
@@ -70,6 +73,7 @@ class Knots(NamedTuple):
             moment_of,
             earlier[moment_of] + courses,
             lapses,
+            np.r_[np.inf, np.diff(_readings_passed(grid, shelf.times))][moment_of],
             (moment_of == 1) | np.isinf(lapses),
             [
                 Step(slice(start, start + count), slice(last, last + count), np.flatnonzero(moments == k))
@@ -93,3 +97,9 @@ def _grid(times: Sequence[float]) -> Floats:
         parts = math.ceil(math.log(late / early, _WIDEST_RATIO))
         grid += [*np.geomspace(early, late, parts + 1)[1:-1].tolist(), late]
     return np.array([*grid, STEADY])
+
+
+def _readings_passed(grid: Floats, times: Sequence[float]) -> Floats:
+    """At each moment, with the last interval going on."""
+    read = np.unique([0, *(time for time in times if time < STEADY)])
+    return np.interp(grid, read, np.arange(len(read))) + np.maximum(grid - read[-1], 0) / np.diff(read)[-1]

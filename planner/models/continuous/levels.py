@@ -87,22 +87,35 @@ def _of_courses(likelihood: CourseLikelihood, left_alone: Bools) -> tuple[Floats
     misread = knots.totals(
         noise * np.pad(likelihood.surprise, ((0, 0), (0, size - likelihood.surprise.shape[1])))
     )
-    offsets = likelihood.smoother.smoothed + misread / np.maximum(sets, 1)[:, None]
+    offsets = likelihood.smoother.smoothed[:, :size] + misread / np.maximum(sets, 1)[:, None]
     doubts = np.einsum("kjj->kj", likelihood.smoother.smoothed_doubt) * (knots.totals(noise) == 0)
     inputs = np.column_stack([t.inputs, np.ones(len(sets))])
     inputs[:, :size] += t.send * offsets
-    rests = offsets - kinetics.gap - kinetics.kept * offsets[knots.previous]
-    sums = []
+    rests = offsets - kinetics.gap[:, :size] - kinetics.kept * offsets[knots.previous]
+    rests += (
+        kinetics.early * kinetics.states[knots.previous, size:] + kinetics.late * kinetics.states[:, size:]
+    )
+    sums, last = [], np.full(len(sets), -1)
+    for own, before, _ in knots.steps[1:]:
+        last[own] = np.where(sets[before] > 0, np.arange(before.start, before.stop), last[before])
+    lasting = (
+        (last >= 0)[:, None]
+        * np.exp(-np.exp(-t.values.kinds["persistence"]))
+        * spread.share_of(spread.errors)
+    )
     for node, weight in enumerate(weights.T):
         pushes = kinetics.pushes(node, np.column_stack([t.sums[:, node], inputs]))
         nuisances = pushes[:, -1], kinetics.by_delay[:, node]
         rows = np.column_stack([pushes[:, 1:-1], rests[:, node] + pushes[:, 0], *nuisances])
         for own, before, _ in knots.steps[1:]:
             rows[own] += (kinetics.kept[own, node] * (sets[before] == 0))[:, None] * rows[before]
+        rows -= lasting * rows[last]
         whole = rows.T * weight @ rows
         terms = inputs.shape[1]
         free = whole[terms:, terms:] + np.diag([1e-9, PRIORS.delay.own**-2])
-        sums.append(whole[:terms, :terms] - whole[:terms, terms:] @ np.linalg.solve(free, whole[terms:, :terms]))
+        sums.append(
+            whole[:terms, :terms] - whole[:terms, terms:] @ np.linalg.solve(free, whole[terms:, :terms])
+        )
         squares = np.einsum("ii->i", sums[-1])
         squares[:size] += (weight * (kinetics.late * t.receive)[:, node] ** 2) @ (doubts * t.send**2)
         squares[-1] += weight @ doubts[:, node]

@@ -98,7 +98,7 @@ class Model:
     @cached_property
     def layout(self) -> Layout:
         # Left free while edges are missing, each of these would explain away what the edges should.
-        pinned = ["well_loading", "loading_response", "size_response", "turnover"]
+        pinned = ["well_loading", "loading_response", "size_response", "turnover", "fading"]
         if self.data.has_cells:
             pinned += ["toxicity"]
         if self.links.nodes > LARGE:
@@ -128,12 +128,13 @@ class Model:
         logs = np.where([scale.name == "none" for scale in self.data.scales], _UNLOGGED, self.data.units)
         return np.pad(logs, (0, self.links.nodes - len(logs)), mode="median")
 
-    def seen_levels(self) -> Floats:
-        """The readings as levels: in each set, or at each knot."""
+    def first_anchors(self) -> Floats:
+        """The readings as levels, in each set or at each knot, without loads or errors."""
         levels = np.pad(self.data.means, ((0, 0), (0, self.links.nodes - len(self.data.variables))))
         if not self.knots:
-            return levels
-        return self.knots.totals(levels) / np.maximum(self.knots.totals(np.ones((len(levels), 1))), 1)
+            return np.stack([levels, 0 * levels])
+        levels = self.knots.totals(levels) / np.maximum(self.knots.totals(np.ones((len(levels), 1))), 1)
+        return np.stack([levels, 0 * levels, 0 * levels])
 
     @property
     def least_noise(self) -> Floats:

@@ -74,7 +74,7 @@ class Layout:
             "cell_size": np.ones(cells),
             "well_loading": np.ones(1),
             **dict.fromkeys(("potency", "steepness"), np.ones(len(shelf.titrated))),
-            **dict.fromkeys(("course_wobble", "turnover"), np.ones(int(bool(shelf.times)))),
+            **dict.fromkeys(("course_wobble", "turnover", "persistence"), np.ones(int(bool(shelf.times)))),
             "delay": np.tile(nodes, int(bool(shelf.times))),
             **dict.fromkeys(("fading", "fading_time"), np.ones(len(shelf.ligands))),
             "efficacy": np.ones(links.blocks * links.compounds),

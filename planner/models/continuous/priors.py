@@ -52,8 +52,10 @@ class Priors:
 
     delay: Belief = Belief(-0.7, 1.0, 0.9, widest=1.8)
     """The log of a node's time scale over the typical time of reading. Labs read while things still move."""
-    turnover: Belief = Belief(-0.7, 1.0, 0.01)
-    """The log of how far it is amounts that approach their aim, and not their logs: 0 for first-order rates."""
+    turnover: Belief = Belief(0.5, 1.5, 0.01)
+    """The log odds of how far it is amounts that approach their aim, and not their logs."""
+    persistence: Belief = Belief(0.7, 1.0, 0.01)
+    """The log of the number of readings in a row for which an equation's error lasts."""
     fading: Belief = Belief(0.1, 0.3, 0.2)
     fading_time: Belief = Belief(0.0, 0.7, 0.5, widest=1.0)
     """The share of a ligand's effect that wears off, as receptors are withdrawn, and the log of its time."""

@@ -71,7 +71,7 @@ class Scored:
     def first(cls, model: Model, held: Collection[int]) -> Scored:
         """From the prior, with weak links and all variation put down to the equations' errors."""
         chosen, layout = np.array(sorted(held), dtype=int), model.layout
-        levels = model.seen_levels()
+        levels = (anchors := model.first_anchors())[0]
         start = np.concatenate([layout.centre, 0.1 * layout.link_spreads[chosen] / model.links.nodes])
         start[layout.slices["discrepancy"]] = -0.5
         given, shifts = model.exposure.abundance, start[layout.slices["shift"]]
@@ -83,7 +83,7 @@ class Scored:
             chosen,
             [start],
             model.no_departures(chosen).departures,
-            np.stack([levels, 0 * levels]),
+            anchors,
             _rounds(model) if model.links.nodes > LARGE else 2 * _ROUGH_ROUNDS,
         )
         if optimum is None:

@@ -28,7 +28,9 @@ def reestimated(optimum: Optimum) -> Variation:
         departures = np.clip(spreads, PRIORS.departures, PRIORS.widest_departures).tolist()
         absorbed = (1 - free**2).sum(axis=1)
     misfit = _misfit(point, absorbed) if point.model.data.has_cells else 0.0
-    return Variation(_own_spreads(optimum), departures, misfit, (_inflation if point.model.knots else _overcount)(point))
+    return Variation(
+        _own_spreads(optimum), departures, misfit, (_inflation if point.model.knots else _overcount)(point)
+    )
 
 
 def _own_spreads(optimum: Optimum) -> dict[str, float]:

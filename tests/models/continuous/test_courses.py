@@ -35,7 +35,7 @@ def levels_at(model, values, condition, times):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_course_solves_the_differential_equations(model, seed):
     values, shelf, logs = stimulated(model, seed), model.shelf, model.logs
-    values.kinds["turnover"][:] = 0
+    values.kinds["turnover"][:] = 30
     condition, times = frozenset(list(shelf.doses)[:2]), [0, 2, 5, 30, 90]
 
     def rates(time, levels):
@@ -60,14 +60,14 @@ def test_the_steady_state_is_the_limit_of_late_times_and_of_short_delays(model):
 def joint_gaussian(point):
     """The mean and covariance of all sets' readings, by one solve for all knots together."""
     likelihood, data = point.likelihood, point.model.data
-    kinetics, knots, size = likelihood.kinetics, point.model.knots, point.tangent.size
+    kinetics, knots, size = likelihood.kinetics, point.model.knots, 2 * point.tangent.size
     system = block_diag(*np.linalg.inv(kinetics.effects))
     for knot, previous in enumerate(knots.previous):
         system[previous * size :, knot * size :][:size, :size] -= kinetics.carry[knot]
     read = (knots.of_sets[:, None] * size + np.arange(len(data.variables))).ravel()
     paths = np.linalg.inv(system)[:, read]
     errors = [
-        np.diag(own) + np.outer(heard, heard) * point.tangent.values.hidden
+        block_diag(0 * np.diag(own), np.diag(own) + np.outer(heard, heard) * point.tangent.values.hidden)
         for own, heard in zip(likelihood.variances, likelihood.heard, strict=True)
     ]
     roots = likelihood.noises[0].root
@@ -89,7 +89,7 @@ def test_the_filter_gives_the_density_of_one_gaussian_over_all_readings(model, s
     assert likelihood.value == pytest.approx(density + scatter.layer.freedom @ logs / 2)
     assert likelihood.surprise.ravel() == pytest.approx(np.linalg.solve(covariance, readings - mean))
 
-    first = np.flatnonzero(model.knots.courses == 0) * point.tangent.size + 2
+    first = np.flatnonzero(model.knots.courses == 0) * 2 * point.tangent.size + 2
     precisions = paths[first] @ np.linalg.solve(covariance, paths[first].T)
     assert likelihood.smoother.push_precisions()[0, 2] == pytest.approx(precisions, abs=1e-8)
 
@@ -97,7 +97,9 @@ def test_the_filter_gives_the_density_of_one_gaussian_over_all_readings(model, s
 def test_the_information_in_the_means_is_that_of_the_joint_gaussian(model):
     point = random_point(model, np.random.default_rng(1))
     levels = solved_course(point.tangent.values, model.shelf, model.knots, model.logs).tangent.levels
-    point = Point(model, point.chosen, point.vector, point.local.departures, np.stack([levels, levels**2]))
+    point = Point(
+        model, point.chosen, point.vector, point.local.departures, np.stack([levels, levels**2, 0 * levels])
+    )
     columns, parts, _ = next(course_rows(point.likelihood, model.layout, model.shelf, point.chosen))
     rows = np.concatenate([part.reshape(-1, len(columns)) for part in parts])
     mean, covariance, _ = joint_gaussian(point)
