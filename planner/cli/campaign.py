@@ -1,7 +1,7 @@
 """The commands of a campaign's round: init, plan, add and graph."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -23,6 +23,7 @@ from planner.cli.networks import (
 )
 from planner.errors import InputError
 from planner.records.condition import condition_name, condition_order
+from planner.records.times import time_name
 from planner.records.wording import count, count_nodes, listing
 
 if TYPE_CHECKING:
@@ -151,11 +152,26 @@ def show_batch(batch: Batch, campaign: Campaign) -> None:
     wells = Counter(well.condition for well in batch.wells)
     purposes = {well.condition: well.purpose for well in batch.wells}
     cost = batch.outlay(campaign.panel, campaign.batches)
-    rows = [(condition_name(c), wells[c], purposes[c]) for c in sorted(wells, key=condition_order)]
+    conditions = sorted(wells, key=condition_order)
+    columns: dict[str, list[object]] = {
+        "reagents": [condition_name(own) for own in conditions],
+        "wells": [wells[own] for own in conditions],
+    }
+    if batch.is_time_course:
+        columns["read at"] = [
+            times_tally(w.time for w in batch.wells if w.condition == c) for c in conditions
+        ]
+    columns["purpose"] = [purposes[own] for own in conditions]
     title = f"Batch {batch.number}: {count(len(batch), 'well')}, cost {cost:,g}"
-    console.table(title, ["reagents", "wells", "purpose"], rows)
+    console.table(title, list(columns), zip(*columns.values(), strict=True))
     for note in batch.notes:
         console.say(note)
+
+
+def times_tally(times: Iterable[float]) -> str:
+    """As in `0, 5 (x2), 20`."""
+    wells = sorted(Counter(times).items())
+    return ", ".join(time_name(time) + f" (x{number})" * (number > 1) for time, number in wells)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from planner.cli.campaign import Folder, open_campaign
 from planner.errors import InputError
 from planner.records.condition import CONTROL, condition_name
 from planner.records.self_check import interval_text, reading_text
+from planner.records.times import time_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +26,12 @@ def predict(
         list[str] | None, typer.Argument(metavar="CONDITION...", help="Such as control or U0126@3+EGF.")
     ] = None,
     block: Annotated[str | None, typer.Option(help="One donor or cell line; each by default.")] = None,
+    time: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="When a time course is read; may be repeated. Each time by default; to rank, the last."
+        ),
+    ] = None,
     lowest: Annotated[list[str] | None, typer.Option(help=_GOAL_HELP.format("lowest"))] = None,
     highest: Annotated[list[str] | None, typer.Option(help=_GOAL_HELP.format("highest"))] = None,
     given: Annotated[str | None, typer.Option(help="Rank what to add to this condition.")] = None,
@@ -43,12 +50,15 @@ def predict(
         raise InputError("Name either conditions to predict, or a goal such as `--lowest ERK,AKT`.")
     if conditions and (given or max_reagents or top):
         raise InputError("--given, --max-reagents and --top are for ranking. Leave them out, or name a goal.")
+    if not conditions and len(time or ()) > 1:
+        raise InputError("A ranking is for one time. Give --time once.")
 
-    from planner.formats.tables import write_table
     from planner.prediction.expected import asked_conditions, cautions, expected_readings
-    from planner.prediction.files import check_predictions_out
+    from planner.prediction.files import check_predictions_out, write_predictions
+    from planner.records.asked_times import asked_time, parsed_time, time_cautions
     from planner.records.ranking import MOST_OF_A_SIZE, Goal
 
+    times = sorted(set(map(parsed_time, time or ())))
     if out:
         check_predictions_out(out)
     campaign = open_campaign(folder)
@@ -59,27 +69,32 @@ def predict(
     if not (measurements := campaign.measurements()).wells:
         add = console.command("add", folder)
         raise InputError(f"{folder}: no usable results are in yet. Add some with {add} FILE...")
+    times = [asked_time(own, measurements.times) for own in times]
     if goal:
-        table = campaign.network().rank(goal.lowest, goal.highest, block, background, max_reagents)
+        table = campaign.network().rank(goal.lowest, goal.highest, block, background, max_reagents, *times)
         table = table[table["rank"] <= (top or len(table))]
         shown = table[table["rank"] <= (top or _USUAL_TOP)]
         asked = [panel.condition(name) for name in shown["reagents"]]
     else:
-        shown = table = expected_readings(campaign.network(), asked, block)
+        shown = table = expected_readings(campaign.network(), asked, block, times)
     notes = list(cautions(asked, measurements, panel, dict.fromkeys(table.get("block", ()))))
+    notes += time_cautions(table.get("time", ()), measurements.times)
+    if goal and "time" in table and not times:
+        notes.append("This ranks at the last time that was read. Choose another with --time.")
     if goal and not table.attrs.get("complete"):
         notes.append(
             f"Only {MOST_OF_A_SIZE:,} combinations of a size were weighed, grown from the best smaller ones."
         )
     if out:
-        write_table(table, out)
+        write_predictions(table, out)
     if json:
         unstated = table.isna() | table.isin([inf, -inf])
         rows = table.astype(object).mask(unstated, None).to_dict("records")
         console.emit_json({"ranking" if goal else "predictions": rows, "notes": notes})
         return
     if goal:
-        _show_ranking(shown, f"The {goal}", condition_name(background))
+        when = f", at time {time_name(table['time'].iloc[0])}" if "time" in table else ""
+        _show_ranking(shown, f"The {goal}{when}", condition_name(background))
     else:
         _show_readings(shown)
     for note in notes:
@@ -90,7 +105,11 @@ def predict(
 
 
 def _show_readings(table: pd.DataFrame) -> None:
-    labels = [name for name in ("variable", "state", "block") if name in table]
+    labels = [name for name in ("variable", "state", "block", "time") if name in table]
+    if "time" in table:
+        # A variable's course reads down the page.
+        courses = table.groupby(["reagents", *labels[:-1]], sort=False).ngroup()
+        table = table.assign(time=table["time"].map(time_name)).iloc[courses.argsort(kind="stable")]
     what = "share of cells" if "state" in table else "reading"
     for name, own in table.groupby("reagents", sort=False):
         rows = [

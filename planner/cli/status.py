@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from planner.cli import console
-from planner.cli.campaign import Folder, open_campaign, what_next
+from planner.cli.campaign import Folder, open_campaign, times_tally, what_next
 from planner.cli.networks import (
     show_differences,
     show_dose_curves,
@@ -16,6 +16,7 @@ from planner.cli.networks import (
 from planner.cli.self_check import show_self_check
 from planner.formats.network_json import shared_fields
 from planner.records.condition import condition_name
+from planner.records.times import STEADY, stated_time
 from planner.records.wording import listing
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ def status(folder: Folder, json: console.Json = False) -> None:
     """Show what is known, what is open and what to do next."""
     campaign = open_campaign(folder)
     network, advice, spending = campaign.network(), campaign.advice(), _spending(campaign)
+    measurements = campaign.measurements()
+    times = [] if measurements.times == [STEADY] else measurements.times
     if json:
         console.emit_json(
             spending
@@ -37,6 +40,7 @@ def status(folder: Folder, json: console.Json = False) -> None:
             | {
                 "questions": [asdict(q) | {"condition": _condition(q)} for q in advice.questions],
                 "edges": {s: len(network.select(status=s)) for s in ("present", "unknown", "absent")},
+                "times": [stated_time(time) for time in times],
                 "unmeasured": network.unmeasured,
                 "open_routes": [asdict(route) for route in network.open_routes],
                 "self_check": asdict(campaign.self_check()),
@@ -52,6 +56,8 @@ def status(folder: Folder, json: console.Json = False) -> None:
         "wells planned, at a cost of {cost:,g}.\nWells: {wells_measured} measured, {wells_awaited} awaited, "
         "{wells_failed} failed.".format(**spending)
     )
+    if times:
+        console.say(f"Usable wells were read at {times_tally(well.time for well in measurements.wells)}.")
     console.say(tally(network))
     show_loops(network, sorted(network.checked_loops, key=lambda loop: not loop.confirmed))
     show_remarks(network)

@@ -1,4 +1,4 @@
-"""The plain rival of the model: a baseline, plus an effect for each reagent."""
+"""The plain rival of the model: a baseline, plus an effect for each reagent, at each time."""
 
 from collections.abc import Sequence
 
@@ -6,15 +6,18 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.records.measurements import Well
+from planner.records.times import STEADY, time_name
 
 # Of the fits that are equally good, least squares takes the one that leans on the largest terms. So a
 # block borrows the effect of a reagent that only other blocks had, and a day explains only what is left.
+# Likewise a time borrows the effect that a reagent had at other times.
 _SIZES = {"baseline": 1e4, "block": 1e2, "reagent": 1.0, "reagent in block": 1e-2, "day": 1e-2}
+_SIZES |= {f"{kind} at time": size / 10 for kind, size in _SIZES.items()}
 
 
 def added_up(known: Sequence[Well], levels: Floats, wanted: Sequence[Well]) -> Floats:
     """The `wanted` wells on an average day, from the `levels` of the known ones; a new reagent adds 0."""
-    terms = [_terms(well) | {("day", *well.group)} for well in known]
+    terms = [_terms(well) | {("day", *well.run)} for well in known]
     columns = sorted(set().union(*terms))
     design, asked = (
         np.array([[_SIZES[term[0]] * (term in own) for term in columns] for own in wells])
@@ -30,9 +33,12 @@ def added_up(known: Sequence[Well], levels: Floats, wanted: Sequence[Well]) -> F
 
 
 def _terms(well: Well) -> set[tuple[str, ...]]:
-    return {
+    terms = {
         ("baseline",),
         ("block", well.block),
         *(("reagent", name) for name in well.condition),
         *(("reagent in block", name, well.block) for name in well.condition),
     }
+    if well.time == STEADY:
+        return terms
+    return terms | {(f"{kind} at time", *names, time_name(well.time)) for kind, *names in terms}

@@ -7,12 +7,15 @@ from scipy.special import ndtri
 
 from planner.arrays import Floats
 from planner.prediction.adding_up import added_up
+from planner.prediction.drawing import Setting, drawn_intervals
 from planner.prediction.seen import Seen, cell_counts
 from planner.progress import track
+from planner.records.asked_times import answers_for
 from planner.records.condition import Condition, condition_name
 from planner.records.measurements import Measurements, Well
 from planner.records.network import Model
 from planner.records.self_check import Accuracy, Unexplained
+from planner.records.times import is_time_course, stated_time
 
 _HELD_OUT_SHARE = 0.25
 _MOST_POINTS = 200
@@ -21,9 +24,11 @@ _HALF_INTERVAL = float(ndtri(0.95))
 
 
 def accuracy(model: Model, unseen: Sequence[Well], seen: Seen) -> Accuracy | None:
-    """On those `unseen` wells whose block and reagents the model knows of; None if there are none."""
+    """On those `unseen` wells whose block, reagents and time the model knows of; None if there are none."""
     known = seen.rows(model.measurements.wells)
     blocks, shelf = {well.block for well in model.measurements.wells}, model.panel.reagents.keys()
+    read = model.measurements.times
+    unseen = [well for well in unseen if answers_for(well.time, read)]
     rows = seen.rows([well for well in unseen if well.block in blocks and well.condition <= shelf])
     if not rows or not known:
         return None
@@ -67,18 +72,21 @@ def unexplained_readings(model: Model, seen: Seen) -> tuple[Unexplained, ...]:
     predicted = _predictions(model, seen.wells, seen)
     distances = _distances(predicted, seen)
     far = np.abs(distances) > -ndtri(_FALSE_ALARMS / 2 / max(1, np.isfinite(distances).sum()))
-    alike: dict[tuple[Condition, str, int, bool], list[int]] = {}
+    alike: dict[tuple[Setting, int, bool], list[int]] = {}
     for row, column in sorted(np.argwhere(far).tolist(), key=lambda place: -abs(distances[tuple(place)])):
-        well = seen.wells[row]
-        alike.setdefault((well.condition, well.block, column, distances[row, column] > 0), []).append(row)
+        alike.setdefault((_setting(seen.wells[row]), column, distances[row, column] > 0), []).append(row)
     found = []
-    for (condition, block, column, _), rows in alike.items():
+    for ((block, condition, time), column, _), rows in alike.items():
         samples = tuple(sorted(seen.wells[row].sample for row in rows))
         expected, low, high = predicted[:, rows[0], column].tolist()
         reading, (variable, state) = float(np.median(seen.readings[rows, column])), seen.labels[column]
-        name = condition_name(condition)
-        found.append(Unexplained(samples, name, block, variable, state, expected, low, high, reading))
+        name, when = condition_name(condition), stated_time(time)
+        found.append(Unexplained(samples, name, block, variable, state, expected, low, high, reading, when))
     return tuple(found)
+
+
+def _setting(well: Well) -> Setting:
+    return Setting(well.block, well.condition, well.time)
 
 
 def _distances(predicted: Floats, seen: Seen) -> Floats:
@@ -96,6 +104,11 @@ def _distances(predicted: Floats, seen: Seen) -> Floats:
 
 def _predictions(model: Model, wells: Sequence[Well], seen: Seen) -> Floats:
     """[expected or low or high, well, label]; NaN for what the model leaves out."""
+    if is_time_course(model.measurements.times):
+        variables, intervals = drawn_intervals(model, [*map(_setting, wells)], "readings")
+        columns = dict(zip(variables, intervals.T, strict=True))
+        lacking = np.full((len(wells), 3), np.nan)
+        return np.array([columns.get(variable, lacking) for variable, _ in seen.labels]).T
     tables = {}
     settings = list(dict.fromkeys((well.condition, well.block) for well in wells))
     for condition, block in track(settings, "Checking predictions"):

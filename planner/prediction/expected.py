@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import product
 
 import pandas as pd
 
@@ -14,11 +15,13 @@ from planner.records.panel import Panel
 from planner.records.wording import listing
 
 
-def expected_readings(network: Network, conditions: Sequence[Condition], block: str | None) -> pd.DataFrame:
-    """A row for each condition, block and variable, or each state of a discrete one."""
+def expected_readings(
+    network: Network, conditions: Sequence[Condition], block: str | None, times: Sequence[float] = ()
+) -> pd.DataFrame:
+    """A row for each condition, time, block and variable, or each state of a discrete one."""
     tables = []
-    for condition in track(conditions, "Predicting conditions"):
-        tables.append(network.by_block(partial(network.predict, condition), block))
+    for condition, time in track(list(product(conditions, times or [None])), "Predicting conditions"):
+        tables.append(network.by_block(partial(network.predict, condition, time=time), block))
         tables[-1].insert(0, "reagents", condition_name(condition))
     return pd.concat(tables, ignore_index=True)
 

@@ -3,11 +3,14 @@
 import re
 from pathlib import Path
 
+import pandas as pd
+
 from planner.errors import InputError
 from planner.formats.output import opening, refuse_foreign
-from planner.formats.tables import WRITTEN_SUFFIXES, read_table
+from planner.formats.tables import WRITTEN_SUFFIXES, read_table, write_table
 from planner.formats.workbooks import read_sheets
 from planner.records.ranking import RANKING_COLUMNS
+from planner.records.times import STEADY, time_name
 
 _READING_COLUMNS = ("reagents", "variable", "expected", "low", "high")
 
@@ -20,13 +23,20 @@ def check_predictions_out(path: Path) -> None:
     refuse_foreign(path, _is_written_predictions)
 
 
+def write_predictions(table: pd.DataFrame, path: Path) -> None:
+    """A spreadsheet has no infinity, so the steady state is named."""
+    if "time" in table and (table["time"] == STEADY).any():
+        table = table.assign(time=table["time"].map(time_name))
+    write_table(table, path)
+
+
 def _is_written_predictions(path: Path) -> bool:
     """With no column or sheet added since."""
     try:
         headings = _headings(path)
     except InputError:
         return False
-    return tuple(name for name in headings if name not in ("block", "state")) in (
+    return tuple(name for name in headings if name not in ("block", "time", "state")) in (
         _READING_COLUMNS,
         RANKING_COLUMNS,
     )

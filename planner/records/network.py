@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 from planner.errors import InputError, PlannerError
 from planner.records.condition import Condition
 from planner.records.names import respell
-from planner.records.times import STEADY
+from planner.records.times import STEADY, is_time_course
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
     from planner.arrays import Floats
+    from planner.records.asked_times import Time
     from planner.records.measurements import Measurements
     from planner.records.panel import Panel
 
@@ -277,12 +278,32 @@ class Network:
         loops = (loop for loop in _shortest_loops(graph) if frozenset(loop) not in unoriented)
         return [self.loop(*loop) for loop in islice(loops, most)]
 
-    def predict(self, condition: str | Iterable[str], block: str | None = None) -> pd.DataFrame:
-        """Expected readings in a new well of `condition`, with 90% intervals."""
+    def predict(
+        self, condition: str | Iterable[str], block: str | None = None, time: Time | None = None
+    ) -> pd.DataFrame:
+        """Expected readings in a new well of `condition`, with 90% intervals.
+
+        A time course gives them at `time`, or else at each of the panel's times, in a `time` column. Then
+        `attrs["notes"]` says which are extrapolations.
+        """
+        import pandas as pd
+
+        from planner.records.asked_times import asked_time, time_cautions, usual_times
+
         model = self._fitted()
         if block is None and len(self.blocks) == 1:
             (block,) = self.blocks
-        return model.predict(condition, None if block is None else known_block(block, self.blocks))
+        block = None if block is None else known_block(block, self.blocks)
+        read = model.measurements.times
+        asked = [] if time is None else [asked_time(time, read)]
+        if not is_time_course(read):
+            return model.predict(condition, block)
+        condition = model.panel.condition(condition, any_dose=True)
+        times = asked or usual_times(model.panel, read)
+        tables = {own: model.predict(condition, block, own) for own in times}
+        table = pd.concat(tables, names=["time"]).reset_index("time").reset_index(drop=True)
+        table.attrs["notes"] = time_cautions(times, read)
+        return table
 
     def rank(
         self,
@@ -291,13 +312,24 @@ class Network:
         block: str | None = None,
         given: str | Iterable[str] = (),
         max_reagents: int | None = None,
+        time: Time | None = None,
     ) -> pd.DataFrame:
-        """The allowed combinations to add to `given`, best first for the goal, in one block or in each."""
+        """The allowed combinations to add to `given`, best first for the goal, in one block or in each.
+
+        A time course is ranked at `time`, or else at the last time read.
+        """
+        from planner.records.asked_times import asked_time, time_cautions
         from planner.records.ranking import Goal, rank
 
         model = self._fitted()
         goal, background = Goal.of(model.panel, lowest, highest), model.panel.condition(given)
-        return self.by_block(lambda own: rank(model, goal, own, background, max_reagents), block)
+        read = model.measurements.times
+        when = max(read, default=STEADY) if time is None else asked_time(time, read)
+        table = self.by_block(lambda own: rank(model, goal, own, background, max_reagents, when), block)
+        if is_time_course(read):
+            table.insert(int("block" in table), "time", when)
+            table.attrs["notes"] = time_cautions([when], read)
+        return table
 
     def by_block(self, table_of: Callable[[str | None], pd.DataFrame], block: str | None) -> pd.DataFrame:
         """The table of one block, or those of all; with a `block` column if the data name any."""

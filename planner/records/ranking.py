@@ -14,6 +14,7 @@ from planner.records.condition import CONTROL, Condition, condition_name, condit
 from planner.records.network import Model
 from planner.records.panel import Panel
 from planner.records.panel_sections import Assay
+from planner.records.times import STEADY
 from planner.records.wording import listing
 
 MOST_OF_A_SIZE = 1000
@@ -63,11 +64,16 @@ class Goal:
 
 
 def rank(
-    model: Model, goal: Goal, block: str | None, given: Condition = CONTROL, max_reagents: int | None = None
+    model: Model,
+    goal: Goal,
+    block: str | None,
+    given: Condition = CONTROL,
+    max_reagents: int | None = None,
+    time: float = STEADY,
 ) -> pd.DataFrame:
     """Best first. Each combination is added to `given`, and compared with it."""
     panel = _with_room(model.panel, max_reagents, given)
-    weights = goal.weights(list(model.predict(given, block)["variable"]))
+    weights = goal.weights(list(model.predict(given, block, time)["variable"]))
     change: dict[Condition, Floats] = {}
     excess: dict[Condition, Floats] = {}
 
@@ -77,7 +83,7 @@ def rank(
             # Only conditions of one call are drawn jointly, so each call has the parts of its own.
             parts = {own: [frozenset([name]) for name in sorted(own)] for own in some}
             needed = list(dict.fromkeys(chain([CONTROL], *parts.values(), some)))
-            levels = model.draw([given | own for own in needed], block).levels @ weights
+            levels = model.draw([given | own for own in needed], block, [time] * len(needed)).levels @ weights
             drawn = dict(zip(needed, levels.T - levels[:, 0], strict=True))
             for own in some:
                 change[own] = drawn[own]
@@ -92,7 +98,7 @@ def rank(
     excesses = np.where([[len(own) > 1] for own in ranked], [excess[own] for own in ranked], np.nan)
     winners = goal.way * changes == (goal.way * changes).max(axis=0)
     wells = model.measurements.wells
-    tried = {well.condition for well in wells if block in (None, well.block)}
+    tried = {well.condition for well in wells if block in (None, well.block) and well.time == time}
     untested = _untested_reagents(panel, (well.condition for well in wells))
     columns = (
         range(1, len(ranked) + 1),

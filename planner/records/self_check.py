@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from planner.records.times import time_name
 from planner.records.wording import count, listing
 
 _LEAST_COVERED = 0.8
@@ -32,7 +33,10 @@ class BatchAccuracy(Accuracy):
 
 @dataclass(frozen=True)
 class Unexplained:
-    """Wells of one condition whose reading is far from the model's. `seen` is their median."""
+    """Wells of one condition whose reading is far from the model's. `seen` is their median.
+
+    `time` is None at steady state.
+    """
 
     samples: tuple[str, ...]
     condition: str
@@ -43,6 +47,7 @@ class Unexplained:
     low: float
     high: float
     seen: float
+    time: float | None = None
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,9 @@ class SelfCheck:
         return [
             (
                 listing(own.samples, 3),
-                own.condition + (f" in {own.block}" if own.block else ""),
+                own.condition
+                + (f" in {own.block}" if own.block else "")
+                + ("" if own.time is None else f" at time {time_name(own.time)}"),
                 own.variable + ("" if own.state is None else f" = {own.state}"),
                 interval_text(own.expected, own.low, own.high),
                 reading_text(own.seen),

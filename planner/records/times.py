@@ -1,6 +1,9 @@
 """When a well is read, counted from the stimulus, in whatever unit the lab keeps to."""
 
 import math
+from collections.abc import Collection, Sequence
+
+from planner.records.wording import listing
 
 STEADY = math.inf
 """The time of a well that has settled, and so of every well without a stated time."""
@@ -17,6 +20,22 @@ TOO_MANY_TIMES = (
 def time_name(time: float) -> str:
     """The spelling used in tables and messages."""
     return "steady state" if time == STEADY else f"{time:.10g}"
+
+
+def times_text(times: Sequence[float], most: int = 12) -> str:
+    if len(times) > most:
+        return f"{len(times)} times from {time_name(times[0])} to {time_name(times[-1])}"
+    return listing([time_name(time) for time in times], most)
+
+
+def stated_time(time: float) -> float | None:
+    """For JSON, which has no infinity."""
+    return None if time == STEADY else time
+
+
+def is_time_course(times: Collection[float]) -> bool:
+    """Whether wells read at these distinct times show how fast anything changes."""
+    return len(times) > 1 and any(0 < time < STEADY for time in times)
 
 
 def named_time(name: str) -> float:

@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,20 @@ from matplotlib.ticker import MaxNLocator
 
 from planner.arrays import Bools, Floats
 from planner.records.condition import CONTROL, Condition, condition_name, condition_order
-from planner.records.measurements import Measurements
+from planner.records.measurements import Measurements, Well
 from planner.records.network import Edge
 from planner.records.panel import Panel
+from planner.records.times import is_time_course
 from planner.report.canvas import shorten
 from planner.report.palette import BLUE, GREY, INK, RULE, SLATE, VERMILION
 from planner.report.readings import PairReadings, pair_readings, variable_readings
 from planner.report.sketch import Sketch
+from planner.report.time_axis import TimeAxis
 
 _WIDTH, _SIDE, _GUTTER, _ROW, _HEADER, _SCATTER = 350, 10, 28, 31, 30, 130
 _LEFT = _SIDE + 26
 _SCATTER_WIDTH = _WIDTH - _SIDE - _LEFT
+_COURSE_ROW, _COURSE, _COURSE_LABELS = 66, 42, 22
 _MOST_ROWS = 8
 _MOST_POINTS = 50_000
 _GOLDEN = 0.618
@@ -29,7 +33,6 @@ _KEY = (
     "Blue: a reagent on the first variable; orange: on the second. These are readings; the verdict weighs "
     "all wells and all other variables together."
 )
-CAPTION = f"One point for each well, and a bar at the mean. {_KEY}"
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,13 @@ class _Axis:
         return float(self.start + self.length * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]))
 
 
+def evidence_caption(measurements: Measurements) -> str:
+    if is_time_course(measurements.times):
+        axis = TimeAxis(measurements.times).caption
+        return f"One point for each well, and a line through a single condition's means. {axis} {_KEY}"
+    return f"One point for each well, and a bar at the mean. {_KEY}"
+
+
 def evidence_sketches(edges: Sequence[Edge], measurements: Measurements, panel: Panel) -> list[Sketch | None]:
     """A chart for each edge that has wells to show. Long rows are thinned so that a page stays small."""
     variables = set(measurements.variables)
@@ -69,10 +79,13 @@ def evidence_sketches(edges: Sequence[Edge], measurements: Measurements, panel: 
         condition: by_condition[condition] for condition in sorted(by_condition, key=condition_order)
     }
     share = min(1.0, _MOST_POINTS / (len(read) * len(measurements)))
-    sketches = {}
+    sketches, timed = {}, is_time_course(measurements.times)
     for edge, readings in zip(read, pair_readings(read, measurements, panel), strict=True):
         rows = _rows(edge, by_condition, np.isfinite(readings.source + readings.target), panel)
-        sketches[edge] = _chart(edge, rows, readings, share) if rows else None
+        if rows and timed:
+            sketches[edge] = _course_chart(edge, rows, readings, share, measurements)
+        elif rows:
+            sketches[edge] = _chart(edge, rows, readings, share)
     return [sketches.get(edge) for edge in edges]
 
 
@@ -100,44 +113,93 @@ def _reagents_on(node: str, panel: Panel) -> set[str]:
     return {name for name, reagent in panel.reagents.items() if node in reagent.targets}
 
 
-def _chart(edge: Edge, rows: list[_Row], readings: PairReadings, share: float) -> Sketch:
-    shown = np.concatenate([row.wells for row in rows])
+def _columns(
+    edge: Edge, rows: list[_Row], readings: PairReadings, baseline: str
+) -> list[tuple[str, str, Floats]]:
+    """Each one's title, unit and values."""
     states = readings.states or (None, None)
     columns = [
-        (edge.source, *_in_units(readings.source, states[0])),
-        (edge.target, *_in_units(readings.target, states[1])),
+        (edge.source, *_in_units(readings.source, states[0], baseline)),
+        (edge.target, *_in_units(readings.target, states[1], baseline)),
     ]
-    has_cells = np.isfinite(readings.correlation[shown]).any()
-    if has_cells:
+    if any(np.isfinite(readings.correlation[row.wells]).any() for row in rows):
         columns.append(("correlation", "among a well's cells", readings.correlation))
-    bottom = _HEADER + _ROW * len(rows) + 2
-    sketch = Sketch(_WIDTH, bottom + 20)
-    drawn = [_thinned(row.wells, share) for row in rows]
+    return columns
+
+
+def _name_rows(sketch: Sketch, rows: list[_Row], drawn: list[list[int]], height: int) -> None:
     for place, (row, wells) in enumerate(zip(rows, drawn, strict=True)):
-        y, total = _HEADER + _ROW * place, len(row.wells)
+        y, total = _HEADER + height * place, len(row.wells)
         name = shorten(row.name, sketch.font_size, _WIDTH - 100)
         sketch.label(_SIDE, y + 8, name, SLATE if row.colour == GREY else row.colour)
         counted = f"n = {total}" if len(wells) == total else f"{len(wells)} of {total}"
         sketch.label(_WIDTH - _SIDE, y + 8, counted, SLATE, "right")
+
+
+def _name_column(sketch: Sketch, start: float, length: float, title: str, unit: str) -> None:
+    for y, text, colour in ((9, title, INK), (21, unit, SLATE)):
+        sketch.label(start + length / 2, y, shorten(text, sketch.font_size, length + 8), colour, "center")
+
+
+def _chart(edge: Edge, rows: list[_Row], readings: PairReadings, share: float) -> Sketch:
+    shown, columns = np.concatenate([row.wells for row in rows]), _columns(edge, rows, readings, "control")
+    bottom = _HEADER + _ROW * len(rows) + 2
+    sketch = Sketch(_WIDTH, bottom + 20)
+    drawn = [_thinned(row.wells, share) for row in rows]
+    _name_rows(sketch, rows, drawn, _ROW)
     length = (_WIDTH - 2 * _SIDE + _GUTTER) / len(columns) - _GUTTER
     for column, (title, unit, values) in enumerate(columns):
         axis = _Axis.over(
             values[shown][np.isfinite(values[shown])], _SIDE + column * (length + _GUTTER), length
         )
-        for y, text, colour in ((9, title, INK), (21, unit, SLATE)):
-            sketch.label(
-                axis.start + length / 2, y, shorten(text, sketch.font_size, length + 8), colour, "center"
-            )
+        _name_column(sketch, axis.start, length, title, unit)
         _ticks(sketch, axis, bottom)
         for place, (row, wells) in enumerate(zip(rows, drawn, strict=True)):
             _strip(sketch, axis, _HEADER + _ROW * place + 21, row, wells, values)
-    if not has_cells and not readings.states:
+    if len(columns) == 2 and not readings.states:
         _scatter(sketch, edge, rows, drawn, readings)
     return sketch
 
 
-def _in_units(values: Floats, state: str | None) -> tuple[str, Floats]:
-    return ("SD from control", values) if state is None else (f"% in state {state}", 100 * values)
+def _course_chart(
+    edge: Edge, rows: list[_Row], readings: PairReadings, share: float, measurements: Measurements
+) -> Sketch:
+    """The readings against time, side by side, so that a delay shows."""
+    shown, columns = np.concatenate([row.wells for row in rows]), _columns(edge, rows, readings, "the start")
+    sketch, time_axis = Sketch(_WIDTH, _HEADER + _COURSE_ROW * len(rows) + 14), TimeAxis(measurements.times)
+    drawn = [_thinned(row.wells, share) for row in rows]
+    _name_rows(sketch, rows, drawn, _COURSE_ROW)
+    pitch = (_WIDTH - 2 * _SIDE) / len(columns)
+    length, shares = pitch - _COURSE_LABELS - _SIDE, time_axis.at([well.time for well in measurements.wells])
+    for column, (title, unit, values) in enumerate(columns):
+        start = _SIDE + column * pitch + _COURSE_LABELS
+        across, read = start + length * shares, np.isfinite(values)
+        _name_column(sketch, start - _SIDE, length + 2 * _SIDE, title, unit)
+        for place, name in time_axis.ticks(length / sketch.font_size):
+            sketch.label(start + length * place, sketch.height - 8, name, SLATE, "center")
+        scale = _Axis.over(values[shown][read[shown]], 0, -_COURSE)
+        for number, (row, wells) in enumerate(zip(rows, drawn, strict=True), 1):
+            up = replace(scale, start=_HEADER + _COURSE_ROW * number - 4)
+            for tick in (up.ticks[0], up.ticks[-1]):
+                sketch.label(start - 5, up.at(tick), _number(tick), SLATE, "right")
+            for tick in sorted({up.ticks[0], 0, up.ticks[-1]}):
+                sketch.line(start, up.at(tick), start + length, up.at(tick), RULE)
+            for well in filter(read.__getitem__, wells):
+                sketch.dot(across[well], up.at(values[well]), well, row.colour)
+            if _is_one_course([measurements.wells[well] for well in row.wells]):
+                own = [well for well in row.wells if read[well]]
+                means = [(x, up.at(values[own][across[own] == x].mean())) for x in np.unique(across[own])]
+                for early, late in pairwise(means):
+                    sketch.line(*early, *late, row.colour)
+    return sketch
+
+
+def _is_one_course(wells: Sequence[Well]) -> bool:
+    return len({(well.condition, well.block) for well in wells}) == 1
+
+
+def _in_units(values: Floats, state: str | None, baseline: str) -> tuple[str, Floats]:
+    return (f"SD from {baseline}", values) if state is None else (f"% in state {state}", 100 * values)
 
 
 def _thinned(wells: list[int], share: float) -> list[int]:
@@ -191,9 +253,10 @@ def scatter_halves(names: Sequence[str], measurements: Measurements, panel: Pane
         return None
     readings, total = variable_readings(measurements, panel), len(measurements)
     wells = _thinned(list(range(total)), _MOST_POINTS / (len(readings) * total))
+    baseline = "the wells of its time" if is_time_course(measurements.times) else "control"
 
     def halves(name: str) -> dict[str, Any]:
-        unit, values = _in_units(readings[name][0][wells], readings[name][1])
+        unit, values = _in_units(readings[name][0][wells], readings[name][1], baseline)
         aimed = _reagents_on(name, panel)
         own: dict[str, Any] = {"aimed": [w for w in wells if measurements.wells[w].condition & aimed]}
         for side, draw_axis in (("across", _across), ("up", _up)):

@@ -13,7 +13,7 @@ from planner.records.network import Edge, Network, loop_arcs
 from planner.records.panel import Panel
 from planner.report.diagram import draw_network, network_legend
 from planner.report.doubts import MOST_LOOPS, loop_standing, oriented_by_fit, present_loops
-from planner.report.evidence import CAPTION, evidence_sketches, scatter_halves
+from planner.report.evidence import evidence_caption, evidence_sketches, scatter_halves
 from planner.report.export import inline_svg
 from planner.report.layout import lay_out
 from planner.report.phrases import Phrases
@@ -84,7 +84,7 @@ def explorer(
             },
             "scatter": None if others else scatter_halves(variables, measurements, panel),
             "loops": _loops(network, edges),
-            "caption": CAPTION,
+            "caption": evidence_caption(measurements),
         },
     }
 

@@ -10,6 +10,7 @@ from planner.records.finding import Finding
 from planner.records.measurements import Measurements
 from planner.records.network import Network
 from planner.records.panel import Panel
+from planner.records.times import STEADY, is_time_course, times_text
 from planner.records.wording import count, listing
 from planner.search.verdicts import FALSE_SHARE, LEAST_CONFIDENCE, MOST_CONFIDENCE_IF_ABSENT
 
@@ -38,9 +39,13 @@ _SETTINGS = _SCALES | {
     "log": "Readings were log-transformed; a variable that reached zero took the inverse hyperbolic sine.",
 }
 _EQUATIONS = (
-    "Each node was modelled at steady state as a smooth function of a weighted sum of its parents, plus "
+    "Each node was modelled{when} as a smooth function of a weighted sum of its parents, plus "
     "noise. The weights, the strength of each reagent, offsets between batches and the noise were estimated "
     "together, and networks were compared by their marginal likelihood in Laplace's approximation."
+)
+_DELAYS = (
+    "After the stimulus at time 0, each node followed its equation with a fitted delay, starting from the "
+    "steady state before it."
 )
 _GATES = "The states were read as gates on continuous readings."
 _TABLES = (
@@ -84,7 +89,8 @@ def learning_methods(
     """A paragraph each on the data, the fit and the verdicts."""
     if not measurements.wells:
         return []
-    parts = _data(network, measurements, panel, findings), _fit(network, panel), _verdicts(network, panel)
+    fit = _fit(network, panel, is_time_course(measurements.times))
+    parts = _data(network, measurements, panel, findings), fit, _verdicts(network, panel)
     return [" ".join(sentences) for sentences in parts]
 
 
@@ -100,6 +106,8 @@ def _data(
     )
     variables = count(len(network.variables), f"{panel.readout} variable")
     yield f"The analysis covers {variables} in {wells}, under {conditions}."
+    if measurements.times != [STEADY]:
+        yield f"Each well was read once; counted from the stimulus, at {times_text(measurements.times)}."
     if blocks := sorted({well.block for well in measurements.wells} - {""}):
         yield f"The wells were grouped by donor or cell line, into {_named(blocks, 'group')}."
     if network.unmeasured:
@@ -126,16 +134,19 @@ def _set_aside(findings: Sequence[Finding]) -> str:
     return f"Automatic quality checks set aside {listing(parts, len(parts)) or 'no well or variable'}."
 
 
-def _fit(network: Network, panel: Panel) -> Iterator[str]:
+def _fit(network: Network, panel: Panel, timed: bool) -> Iterator[str]:
+    equations = _EQUATIONS.format(when="" if timed else " at steady state") + f" {_DELAYS}" * timed
     method = _described(network.method, _METHODS)
     yield f"The network was learned with planner {__version__} by the method {method}."
     if network.method == "single-perturbation" and panel.discretise and panel.readout != "discrete":
         yield f"Readings were first cut into {panel.discretise} levels."
     if network.method == "joint" and panel.readout != "discrete":
-        yield _EQUATIONS
+        yield equations
     elif network.method == "joint":
         is_gated = any("gates on continuous readings" in note for note in network.notes)
-        yield f"{_GATES} {_EQUATIONS}" if is_gated else _TABLES
+        yield f"{_GATES} {equations}" if is_gated else _TABLES
+    elif timed:
+        yield "Wells were compared within each time, and delays were not used."
     if network.compared_blocks:
         yield "The donors or cell lines shared one network, and differed where the data called for it."
     if network.dose_curves:

@@ -19,8 +19,10 @@ from planner.records.finding import Finding
 from planner.records.measurements import Measurements
 from planner.records.network import Network
 from planner.records.panel import Panel
+from planner.records.times import is_time_course
 from planner.records.wording import count, count_nodes
 from planner.report import charts, doubts, palette, summary, wording
+from planner.report.courses import courses_section
 from planner.report.explorer import explorer
 from planner.report.export import inline_svg
 from planner.report.history import draw_history
@@ -112,6 +114,8 @@ def _write(
         "findings": findings,
         "advice": advice,
         "explorer": explorer(network, measurements, panel, responses, advice),
+        "timed": is_time_course(measurements.times),
+        "courses": courses_section(network),
         "about_blocks": differences_sentence(network),
         "differences": differences_table(network),
         "doses": dose_table(network, panel),

@@ -2,9 +2,12 @@
 
 A continuous reading is the well's mean, in standard deviations from the controls of the same batch and
 block. A discrete one is the share of its cells in one state.
+
+A time course is shown against time, from where the controls start. Where a chart has no axis for time, each
+well is compared with those of its own time, or all that follows the stimulus would seem to go together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -16,6 +19,7 @@ from planner.quality.summary import summarise, thinned
 from planner.records.measurements import Measurements, Well
 from planner.records.network import Edge
 from planner.records.panel import Panel
+from planner.records.times import is_time_course
 from planner.stats.well_means import WellMeans
 
 _LEAST_CELLS = 5
@@ -64,6 +68,8 @@ def variable_readings(measurements: Measurements, panel: Panel) -> dict[str, tup
     """Each variable's value in each well, with the one state that stands for it if it is discrete."""
     wells = summarise(measurements, panel)
     levels, labels = _levels(wells, measurements), _state_labels(wells, measurements)
+    if is_time_course(measurements.times):
+        levels = _centred(levels, [(well.block, well.time) for well in measurements.wells])
     features = {name: _features(wells, column)[0] for column, name in enumerate(measurements.variables)}
     return {name: (levels[:, own], labels[own] if labels else None) for name, own in features.items()}
 
@@ -82,6 +88,8 @@ def _state_labels(wells: WellMeans, measurements: Measurements) -> list[str]:
 
 
 def _levels(wells: WellMeans, measurements: Measurements) -> Floats:
+    if is_time_course(measurements.times) and not measurements.states:
+        return _from_start(wells, measurements)
     return wells.means if measurements.states else _from_controls(wells, measurements)
 
 
@@ -101,6 +109,34 @@ def _correlations(cells: Floats, weights: Floats | None, first: Ints, second: In
         deviation = np.nan_to_num(cells - mean) * np.sqrt(seen)
         products, squares = deviation.T @ deviation, deviation.T**2 @ (seen > 0)
         return np.asarray(products[first, second] / np.sqrt(squares[first, second] * squares[second, first]))
+
+
+def _from_start(wells: WellMeans, measurements: Measurements) -> Floats:
+    """From each block's earliest controls, or failing those its earliest wells."""
+    levels = _without_days(wells.means, measurements.wells)
+    blocks = np.array([well.block for well in measurements.wells])
+    order = pd.Series([(bool(well.condition), well.time) for well in measurements.wells]).rank(method="dense")
+    for block in set(blocks):
+        own = blocks == block
+        levels[own] -= pd.DataFrame(levels[own]).groupby(order[own].to_numpy()).mean().bfill().to_numpy()[0]
+    return np.asarray(levels / wells.noise.spread)
+
+
+def _without_days(means: Floats, wells: Sequence[Well]) -> Floats:
+    """Days are compared by the wells that they share: the same condition, block and time."""
+    alike = [(well.condition, well.block, well.time) for well in wells]
+    runs = sorted({well.run for well in wells})
+    days = np.array([[well.run == run for run in runs] for well in wells], dtype=float)
+    levels = means.copy()
+    for column, read in zip(levels.T, np.isfinite(means.T), strict=True):
+        table = _centred(np.where(read[:, None], np.column_stack([days, column]), np.nan), alike)[read]
+        column -= days @ np.linalg.lstsq(table[:, :-1], table[:, -1], rcond=1e-9)[0]
+    return levels
+
+
+def _centred(table: Floats, labels: Sequence[Hashable]) -> Floats:
+    groups = pd.factorize(pd.Series(labels))[0]
+    return np.asarray(table - pd.DataFrame(table).groupby(groups).transform("mean"))
 
 
 def _from_controls(wells: WellMeans, measurements: Measurements) -> Floats:

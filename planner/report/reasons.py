@@ -59,7 +59,7 @@ class Reasons:
 
     def about(self, edge: Edge) -> list[str]:
         if edge.source not in self._paths:
-            return _about_input(edge)
+            return _about_input(edge, self._panel)
         verdict, confidence = verdict_text(edge).capitalize(), confidence_text(edge.confidence)
         how_sure = ", with confidence" if edge.status == "present" else "; the confidence that it is there is"
         lines = [f"{verdict}{how_sure} {confidence}."]
@@ -193,9 +193,11 @@ def about_loop(loop: Loop, network: Network) -> list[str]:
     ]
 
 
-def _about_input(edge: Edge) -> list[str]:
+def _about_input(edge: Edge, panel: Panel) -> list[str]:
+    is_stimulus = edge.source == panel.stimulus_name
+    cause = "The stimulus, which every well gets at time 0," if is_stimulus else "Adding the compound"
     verb = {1: "raises", -1: "lowers", None: "changes"}[edge.sign]
     return [
-        f"Adding the compound {verb} {edge.target}, with confidence {confidence_text(edge.confidence)}.",
+        f"{cause} {verb} {edge.target}, with confidence {confidence_text(edge.confidence)}.",
         "No other node of the network lies between them, though one outside it may.",
     ]

@@ -21,7 +21,7 @@ class Counting:
         self.calls = 0
 
     def __call__(self, measurements, panel):
-        self.calls += 1
+        self.calls, self.measurements = self.calls + 1, measurements
         pairs = [("A", "B"), ("B", "C"), ("A", "C")][: len(measurements) // 6]
         edges = [Edge(a, b, "directed", "present", np.float64(0.9), 1) for a, b in pairs]
         return Network(

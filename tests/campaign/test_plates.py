@@ -11,7 +11,7 @@ def test_a_campaigns_wells_keep_their_planned_plate(tmp_path):
     for _ in range(2):
         campaign.tell(results_of(campaign.ask()))
     wells = Campaign.open(tmp_path / "c", SixWells()).measurements().wells
-    assert [(well.plate, well.group) for well in wells] == [("b1_p1", ("1", ""))] * 6 + [
+    assert [(well.plate, well.run) for well in wells] == [("b1_p1", ("1", ""))] * 6 + [
         ("b2_p1", ("2", ""))
     ] * 6
 

@@ -9,11 +9,14 @@ from scipy.special import ndtri
 from planner.records.measurements import Measurements, Well
 from planner.records.network import Draws, Network
 from planner.records.panel import Panel
+from planner.records.times import STEADY
 
 
 @dataclass
 class Arithmetic:
     """A level is the sum of the `terms` that a condition holds, a reagent or several joined with `+`.
+
+    A term may also name a block, or a time as `at 5`.
 
     Draws scale all terms by a factor that is uniform from 0.5 to 1.5. A well's noise has a spread of 0.1.
     """
@@ -22,18 +25,21 @@ class Arithmetic:
     terms: dict[str, list[float]]
     measurements: Measurements = field(default_factory=lambda: Measurements(()))
 
-    def level(self, condition, block=None):
-        held = {*condition, block}
+    def level(self, condition, block=None, time=STEADY):
+        held = {*condition, block, f"at {time:g}"}
         parts = [sizes for names, sizes in self.terms.items() if set(names.split("+")) <= held]
         return sum(map(np.array, parts), np.zeros(len(self.panel.variables)))
 
-    def predict(self, condition, block=None):
-        level, reach = self.level(self.panel.condition(condition), block), 0.1 * ndtri(0.95)
+    def predict(self, condition, block=None, time=STEADY):
+        level, reach = self.level(self.panel.condition(condition), block, time), 0.1 * ndtri(0.95)
         columns = {"expected": level, "low": level - reach, "high": level + reach}
         return pd.DataFrame({"variable": self.panel.variables} | columns)
 
-    def draw(self, conditions, block=None):
-        levels = np.linspace(0.5, 1.5, 21)[:, None, None] * [self.level(own, block) for own in conditions]
+    def draw(self, conditions, block=None, times=None):
+        wells = zip(conditions, times or [STEADY] * len(conditions), strict=True)
+        levels = np.linspace(0.5, 1.5, 21)[:, None, None] * [
+            self.level(own, block, time) for own, time in wells
+        ]
         return Draws(levels + 7, levels + 7)
 
     def network(self, *blocks):
