@@ -170,6 +170,10 @@ class Campaign:
         """Every well whose results are in, usable or not, with the number of the entry that holds them."""
         return {sample: number for sample, (number, _) in self._journal.ledger.arrivals.items()}
 
+    def times_read(self) -> list[float]:
+        """The time of every well whose results are in, usable or not."""
+        return [arrival.time for _, arrival in self._journal.ledger.arrivals.values()]
+
     def left_out(self, samples: Iterable[str]) -> list[str]:
         """What the files that brought these wells held, and their readers did not take."""
         arrivals = self._journal.ledger.arrivals

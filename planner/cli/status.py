@@ -30,8 +30,8 @@ def status(folder: Folder, json: console.Json = False) -> None:
     """Show what is known, what is open and what to do next."""
     campaign = open_campaign(folder)
     network, advice, spending = campaign.network(), campaign.advice(), _spending(campaign)
-    measurements = campaign.measurements()
-    times = [] if measurements.times == [STEADY] else measurements.times
+    read = campaign.times_read()
+    times = [] if set(read) == {STEADY} else sorted(set(read))
     if json:
         console.emit_json(
             spending
@@ -57,7 +57,7 @@ def status(folder: Folder, json: console.Json = False) -> None:
         "{wells_failed} failed.".format(**spending)
     )
     if times:
-        console.say(f"Usable wells were read at {times_tally(well.time for well in measurements.wells)}.")
+        console.say(f"Wells were read at {times_tally(read)}.")
     console.say(tally(network))
     show_loops(network, sorted(network.checked_loops, key=lambda loop: not loop.confirmed))
     show_remarks(network)

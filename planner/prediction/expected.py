@@ -19,8 +19,8 @@ def expected_readings(
     network: Network, conditions: Sequence[Condition], block: str | None, times: Sequence[float] = ()
 ) -> pd.DataFrame:
     """A row for each condition, time, block and variable, or each state of a discrete one."""
-    tables = []
-    for condition, time in track(list(product(conditions, times or [None])), "Predicting conditions"):
+    tables, asked = [], list[float | None](times) or [None]
+    for condition, time in track(list(product(conditions, asked)), "Predicting conditions"):
         tables.append(network.by_block(partial(network.predict, condition, time=time), block))
         tables[-1].insert(0, "reagents", condition_name(condition))
     return pd.concat(tables, ignore_index=True)

@@ -300,7 +300,7 @@ class Network:
             return model.predict(condition, block)
         condition = model.panel.condition(condition, any_dose=True)
         times = asked or usual_times(model.panel, read)
-        tables = {own: model.predict(condition, block, own) for own in times}
+        tables = {float(own): model.predict(condition, block, own) for own in times}
         table = pd.concat(tables, names=["time"]).reset_index("time").reset_index(drop=True)
         table.attrs["notes"] = time_cautions(times, read)
         return table

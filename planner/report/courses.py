@@ -32,12 +32,14 @@ def courses_section(network: Network) -> dict[str, Any] | None:
     courses = _charted(wells, min(_MOST_COURSES, _MOST_CHARTS // len(model.measurements.variables)))
     times = axis.spread(_STEPS)
     curves = fitted_curves(model, courses, times)
+    blocks = {block for block, _ in courses}
     members = [[k for k, well in enumerate(curves.wells) if course_of(well) == own] for own in courses]
     return {
         "axis": axis.caption,
         "left_out": len(wells) - len(courses),
-        "days": len({well.run for well in curves.wells}) > len({well.block for well in curves.wells}),
+        "days": len({well.run for well in curves.wells}) > len(blocks),
         "at_once": len(courses) * len(curves.variables) <= _MOST_CHARTS_AT_ONCE,
+        "liveliest": int(np.ptp(curves.levels[0], axis=(0, 1)).argmax()),
         "data": {
             "size": [_WIDTH, _HEIGHT, _FONT],
             "steps": (_WIDTH * axis.at(times)).round(1).tolist(),
@@ -46,7 +48,7 @@ def courses_section(network: Network) -> dict[str, Any] | None:
             "across": (_WIDTH * axis.at([well.time for well in curves.wells])).round(1).tolist(),
             "courses": [
                 {
-                    "name": condition_name(condition) + f" in {block}" * bool(block),
+                    "name": condition_name(condition) + f" in {block}" * (len(blocks) > 1),
                     "wells": own,
                     "control": courses.index((block, CONTROL)) if (block, CONTROL) in courses else None,
                 }

@@ -40,7 +40,7 @@ class Arithmetic:
         levels = np.linspace(0.5, 1.5, 21)[:, None, None] * [
             self.level(own, block, time) for own, time in wells
         ]
-        return Draws(levels + 7, levels + 7)
+        return Draws(levels + 7, levels)
 
     def network(self, *blocks):
         return Network(self.panel.variables, (), "own", model=self, blocks=dict.fromkeys(blocks, ()))
