@@ -45,7 +45,8 @@ def test_predictions_follow_the_course(folder):
     assert tuple(table["time"]) == TIMES
     truth = [time_courses.levels(frozenset(["EGF"]), time)[2] for time in TIMES[::2]]
     on_both_days = table["expected"].to_numpy()[::2]
-    assert np.log(on_both_days / on_both_days[0]) == pytest.approx(truth, abs=0.25)
+    rise = np.log(on_both_days / on_both_days[0])
+    assert rise == pytest.approx(truth, rel=0.3)
 
 
 def test_the_steady_state_is_an_extrapolation_that_loads_back(folder, tmp_path):
