@@ -11,7 +11,7 @@ from planner.cli.campaign import Folder, open_campaign
 from planner.errors import InputError
 from planner.records.condition import CONTROL, condition_name
 from planner.records.self_check import interval_text, reading_text
-from planner.records.times import time_name
+from planner.records.times import time_name, time_phrase
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,7 +93,7 @@ def predict(
         console.emit_json({"ranking" if goal else "predictions": rows, "notes": notes})
         return
     if goal:
-        when = f", at time {time_name(table['time'].iloc[0])}" if "time" in table else ""
+        when = f", at {time_phrase(table['time'].iloc[0])}" if "time" in table else ""
         _show_ranking(shown, f"The {goal}{when}", condition_name(background))
     else:
         _show_readings(shown)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from planner.errors import InputError
 from planner.records.panel import Panel
-from planner.records.times import NEGATIVE_TIME, STEADY, is_time_course, time_name, times_text
+from planner.records.times import NEGATIVE_TIME, STEADY, is_time_course, time_name, time_phrase, times_text
 from planner.records.wording import listing
 
 Time = float | str
@@ -37,7 +37,7 @@ def asked_time(written: Time, read: Sequence[float]) -> float:
     if not answers_for(time := parsed_time(written), read):
         raise InputError(
             f"The network was learned from wells read at {times_text(read)}, so it says nothing of "
-            f"{_at(time)}. Leave the time out, or add wells that were read at several times."
+            f"{time_phrase(time)}. Leave the time out, or add wells that were read at several times."
         )
     return time
 
@@ -51,11 +51,7 @@ def time_cautions(asked: Iterable[float], read: Sequence[float]) -> list[str]:
     if not is_time_course(read):
         timed = any(time != STEADY for time in read)
         return [f"The wells were read at {times_text(read)}, and the answer holds only then."] * timed
-    if not (outside := [_at(time) for time in sorted(set(asked)) if not read[0] <= time <= read[-1]]):
+    if not (outside := [time_phrase(time) for time in sorted(set(asked)) if not read[0] <= time <= read[-1]]):
         return []
     span = f"{time_name(read[0])} to {time_name(read[-1])}"
     return [f"The wells were read from {span}, so the answer for {listing(outside)} is an extrapolation."]
-
-
-def _at(time: float) -> str:
-    return "the steady state" if time == STEADY else f"time {time_name(time)}"

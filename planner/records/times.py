@@ -22,6 +22,10 @@ def time_name(time: float) -> str:
     return "steady state" if time == STEADY else f"{time:.10g}"
 
 
+def time_phrase(time: float) -> str:
+    return "the steady state" if time == STEADY else f"time {time_name(time)}"
+
+
 def times_text(times: Sequence[float], most: int = 12) -> str:
     if len(times) > most:
         return f"{len(times)} times from {time_name(times[0])} to {time_name(times[-1])}"

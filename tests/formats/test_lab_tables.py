@@ -36,7 +36,7 @@ def read(tmp_path):
     def read(content, sheet=None, panel=PANEL, suffix=".csv"):
         path = tmp_path / f"t{suffix}"
         if suffix == ".xlsx":
-            rows = pd.DataFrame(line.split(",") for line in content.splitlines())
+            rows = pd.Series(content.splitlines()).str.split(",", expand=True)
             rows.to_excel(path, header=False, index=False)
         else:
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
