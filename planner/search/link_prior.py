@@ -79,13 +79,14 @@ class LinkPrior:
         """For toggling one link."""
         odds = self.log_odds.copy()
         self.links.tables(odds)[1][...] -= FIRST_HIDDEN_SURCHARGE * (not self._hides(held))
-        odds[self.reach] += self._reach_bonus(self.reach[sorted(held)].sum())
+        odds[self.reach] += self._reach_bonus(int(self.reach[sorted(held)].sum()))
         return odds
 
-    def _reach_bonus(self, held: Ints) -> Floats:
+    def _reach_bonus(self, held: Ints | int) -> Floats:
         """For one more beside so many, by a beta prior on their share that weighs as much as one ligand."""
         size, possible = self.links.nodes, self.reach.sum()
-        return np.log((held + _UNSTATED_TARGETS) / (possible - held + size) * size / _UNSTATED_TARGETS)
+        odds = (held + _UNSTATED_TARGETS) / (possible - held + size)
+        return np.asarray(np.log(odds * size / _UNSTATED_TARGETS))
 
     def _hides(self, held: frozenset[int]) -> bool:
         return any(self.links.sources * self.links.nodes <= link < self.links.shared for link in held)

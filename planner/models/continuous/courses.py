@@ -91,7 +91,7 @@ class CourseLikelihood(Likelihood):
     def _by_pull(self) -> Floats:
         return np.zeros_like(self.tangent.levels)
 
-    def _mean_precision(self) -> Floats:
+    def mean_precision(self) -> Floats:
         precision, measured = self.noises[0].precision, self.surprise.shape[1]
         doubt = self.smoother.smoothed_doubt[self.kinetics.knots.of_sets, :measured, :measured]
         return np.asarray(precision - precision @ doubt @ precision)

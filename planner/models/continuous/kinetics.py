@@ -21,7 +21,7 @@ _WIDEST_GAP = 30.0
 
 
 class Kinetics:
-    """Arrays are by knot, and a state is the levels followed by the errors. For a departure `d` from `states`,
+    """Arrays are by knot. A state is the levels and then the errors. For a departure `d` from `states`,
 
     d = (d[previous] @ carry + gap + what is new in the errors) @ effects
     """

@@ -102,4 +102,5 @@ def _grid(times: Sequence[float]) -> Floats:
 def _readings_passed(grid: Floats, times: Sequence[float]) -> Floats:
     """At each moment, with the last interval going on."""
     read = np.unique([0, *(time for time in times if time < STEADY)])
-    return np.interp(grid, read, np.arange(len(read))) + np.maximum(grid - read[-1], 0) / np.diff(read)[-1]
+    beyond = np.maximum(grid - read[-1], 0) / (read[-1] - read[-2])
+    return np.asarray(np.interp(grid, read, np.arange(len(read))) + beyond)

@@ -34,6 +34,8 @@ class Layer(NamedTuple):
     seen: Bools
     floor_noise: Floats
     least_noise: Floats | float = 0.0
+    artefacts: Floats | None = None
+    """The covariance that they give the readings of a well."""
     loads: Floats | None = None
     """What each equation's error grows with, where the layer holds those errors."""
 
@@ -125,6 +127,8 @@ class Spread:
             [np.outer(kinds[response], kinds[response]).ravel() for _, response in self.factors]
         )
         covariance += (np.hstack(list(self.factors.values())) @ shapes).reshape(covariance.shape)
+        if layer.artefacts is not None:
+            covariance += well[:, :, None] * layer.artefacts
         own = self.own_reading + _LEAST_VARIANCE * (cell + well) + well * layer.least_noise
         np.einsum("cii->ci", covariance)[...] += np.where(layer.seen, own, _UNSEEN_VARIANCE)
         self.root = np.linalg.cholesky(covariance)
@@ -185,7 +189,7 @@ class Likelihood:
         for spread in self.noises:
             sets, precision, freedom = spread.layer.sets, spread.precision, spread.layer.freedom[:, None]
             if spread is means:
-                excess = self.surprise[:, :, None] * self.surprise[:, None, :] - self._mean_precision()
+                excess = self.surprise[:, :, None] * self.surprise[:, None, :] - self.mean_precision()
             else:
                 excess = precision @ spread.scatter @ precision - precision
             excess *= freedom[:, :, None]
@@ -220,7 +224,7 @@ class Likelihood:
     def _by_pull(self) -> Floats:
         return np.asarray((self.noises[0].paths @ self.surprise[:, :, None])[:, :, 0])
 
-    def _mean_precision(self) -> Floats:
+    def mean_precision(self) -> Floats:
         """The covariance of `surprise`."""
         return np.asarray(self.noises[0].precision)
 

@@ -36,13 +36,15 @@ class Variation:
     """How much things of one kind differ from one another, as estimated from the data.
 
     `misfit` is the variance of a set's correlations about the model's, and `overcount` the number of
-    conditions that count as one.
+    conditions that count as one. `artefacts` are [pattern, variable]: ways in which many readings of one
+    well go wrong together, as a lysate's quality makes them.
     """
 
     own_spreads: dict[str, float] = field(default_factory=dict)
     departures: list[float] = field(default_factory=lambda: list(PRIORS.departures))
     misfit: float = 0.0
     overcount: float = 1.0
+    artefacts: list[list[float]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,16 +143,21 @@ class Model:
         return self.data.tied * (PRIORS.tied_noise * self.data.spreads) ** 2
 
     @cached_property
+    def artefacts(self) -> Floats | None:
+        patterns = np.array(self.variation.artefacts)
+        return patterns.T @ patterns if len(patterns) else None
+
+    @cached_property
     def layers(self) -> list[Layer]:
         """The sets' means, then the scatter among wells and among cells, where there is any."""
         data, ones = self.data, np.ones(len(self.data.wells))
         floor, worth = data.floor_noise_at(data.means).round(_DECIMALS), ones / self.variation.overcount
-        shares, least = (data.per_cell / data.wells, 1 / data.wells), self.least_noise
-        layers = [Layer(slice(None), worth, None, *shares, data.seen, floor, least)]
+        shares, least = (data.per_cell / data.wells, 1 / data.wells), (self.least_noise, self.artefacts)
+        layers = [Layer(slice(None), worth, None, *shares, data.seen, floor, *least)]
         sets, freedom, covariance = data.among_wells
         if len(sets):
             shares = data.per_cell[sets], ones[sets]
-            layers.append(Layer(sets, freedom, covariance, *shares, data.seen[sets], floor[sets], least))
+            layers.append(Layer(sets, freedom, covariance, *shares, data.seen[sets], floor[sets], *least))
         sets, freedom, covariance = data.among_cells
         if len(sets):
             layers.append(self.cell_layer(sets, freedom, covariance, data.seen[sets], floor[sets]))

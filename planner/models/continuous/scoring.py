@@ -88,7 +88,7 @@ class Scored:
         )
         if optimum is None:
             raise PlannerError("The readings could not be fitted. Check them for values far out of range.")
-        return cls(optimum)
+        return cls(optimum).refined(grown=False) if model.knots and model.links.nodes > LARGE else cls(optimum)
 
     @cached_property
     def held(self) -> frozenset[int]:

@@ -3,7 +3,10 @@
 Spreads follow MacKay's update: the sum of squares of some parameters, over how many the data determine.
 """
 
+from typing import cast
+
 import numpy as np
+from scipy.linalg import eigh
 from scipy.special import chdtri
 
 from planner.models.continuous.inference import Optimum
@@ -13,6 +16,7 @@ from planner.models.continuous.priors import PRIORS, Belief
 from planner.models.continuous.screening import link_information
 
 _FEWEST_CELLS = 5.0
+_BEYOND_CHANCE = 1.3
 
 
 def reestimated(optimum: Optimum) -> Variation:
@@ -28,9 +32,9 @@ def reestimated(optimum: Optimum) -> Variation:
         departures = np.clip(spreads, PRIORS.departures, PRIORS.widest_departures).tolist()
         absorbed = (1 - free**2).sum(axis=1)
     misfit = _misfit(point, absorbed) if point.model.data.has_cells else 0.0
-    return Variation(
-        _own_spreads(optimum), departures, misfit, (_inflation if point.model.knots else _overcount)(point)
-    )
+    if point.model.knots:
+        return Variation(_own_spreads(optimum), departures, misfit, _inflation(point), _artefacts(point))
+    return Variation(_own_spreads(optimum), departures, misfit, _overcount(point))
 
 
 def _own_spreads(optimum: Optimum) -> dict[str, float]:
@@ -83,3 +87,21 @@ def _inflation(point: Point) -> float:
     excess = np.median(squares) / chdtri(1, 0.5) if len(lacking) else 1.0
     # Only half the way, since edges that are still missing raise it too.
     return float(max(1.0, model.variation.overcount * np.sqrt(excess)))
+
+
+def _artefacts(point: Point) -> list[list[float]]:
+    """A step of factor analysis on what the other wells of a course leave unexplained in each.
+
+    The network's errors last, and these do not, which only a time course can show. A pattern is kept if it
+    is beyond the edge of Marchenko and Pastur.
+    """
+    likelihood, model = point.likelihood, point.model
+    (sets, size), share = likelihood.surprise.shape, float(np.mean(1 / model.data.wells))
+    expected = np.linalg.inv(likelihood.mean_precision().mean(axis=0))
+    residuals = likelihood.surprise @ expected
+    others = expected if model.artefacts is None else expected - share * model.artefacts
+    if np.linalg.eigvalsh(others)[0] <= 0:
+        return []
+    ratios, patterns = eigh(residuals.T @ residuals / sets, others)
+    kept = ratios > _BEYOND_CHANCE * (1 + np.sqrt(size / sets)) ** 2
+    return cast(list[list[float]], (others @ patterns[:, kept] * np.sqrt((ratios[kept] - 1) / share)).T.tolist())
