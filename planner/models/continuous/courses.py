@@ -15,6 +15,8 @@ from planner.models.continuous.likelihood import Gradient, Layer, Likelihood, Lo
 from planner.models.continuous.smoothing import Smoother
 from planner.models.continuous.structural import Tangent
 
+_LOUD_ECHO = 3.0
+
 
 class CourseLikelihood(Likelihood):
     """`tangent` is at the sets' knots, and `loads` are by knot."""
@@ -42,6 +44,9 @@ class CourseLikelihood(Likelihood):
         fresh[:, size:, size:] = self._errors
         self.smoother = Smoother(kinetics, fresh, knots.totals(precision), knots.totals(self.surprise))
         self.value += self.worth * self.smoother.value
+        self._loudness = np.log(np.maximum(np.einsum("cii->ci", tangent.effects) / _LOUD_ECHO, 1))
+        """Time alone would let a slow loop come as close to running away as it likes."""
+        self.value -= float(np.sum(self._loudness**2)) / 2
         explained = self.smoother.smoothed[knots.of_sets, : means.shape[1], None]
         self.surprise -= (precision @ explained)[:, :, 0]
 
@@ -73,6 +78,12 @@ class CourseLikelihood(Likelihood):
         by_discrepancy, by_renewal, by_wobble = (by_log_variance * self.variance_changes()).sum(axis=1)
         own |= by_kinetics | {"discrepancy": by_discrepancy, "course_wobble": by_wobble.sum(keepdims=True)}
         own["persistence"] += by_renewal.sum()
+        if self._loudness.any():
+            effects, nothing = self.tangent.effects, np.zeros_like(self._loudness)
+            by_echo = -self._loudness / np.einsum("cii->ci", effects)
+            by_local = effects.mT * by_echo[:, None, :] @ effects.mT
+            loud, by_loud = self.tangent.pulled_back(shelf, nothing, by_local, nothing, nothing, nothing[:, 0])
+            by, by_slopes = by | {kind: by[kind] + part for kind, part in loud.items()}, by_slopes + by_loud
         return (
             by | {kind: by[kind] + worth * part for kind, part in own.items()},
             by_slopes + worth * by_own_slopes,

@@ -1,5 +1,6 @@
 """Observations, reagents and priors, put together as the layers of a likelihood."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -36,7 +37,7 @@ class Variation:
     """How much things of one kind differ from one another, as estimated from the data.
 
     `misfit` is the variance of a set's correlations about the model's, and `overcount` the number of
-    conditions that count as one. `artefacts` are [pattern, variable]: ways in which many readings of one
+    conditions that count as one; a time course is `tempered` once that was estimated. `artefacts` are [pattern, variable]: ways in which many readings of one
     well go wrong together, as a lysate's quality makes them.
     """
 
@@ -44,6 +45,7 @@ class Variation:
     departures: list[float] = field(default_factory=lambda: list(PRIORS.departures))
     misfit: float = 0.0
     overcount: float = 1.0
+    tempered: bool = False
     artefacts: list[list[float]] = field(default_factory=list)
 
 
@@ -70,6 +72,7 @@ class Model:
         shelf = Shelf.of(
             panel, nodes, [name for finding in inert for name in finding.reagents], blocks, set(data.times)
         )
+        data = _with_shared_starts(data, shelf)
         cells = (panel.assay and panel.assay.cells_per_well) or float(np.median(1 / data.per_cell))
         most_cells = (PRIORS.resolution / panel.effect_floor) ** 2
         return cls(data, shelf, Links(len(nodes), len(shelf.compounds), len(shelf.blocks)), cells, most_cells)
@@ -204,3 +207,27 @@ def _rounded(data: Observations) -> Observations:
     )
     means, spreads = data.means.round(_DECIMALS), data.spreads.round(_DECIMALS)
     return replace(data, means=means, spreads=spreads, among_wells=wells, among_cells=cells)
+
+
+def _with_shared_starts(data: Observations, shelf: Shelf) -> Observations:
+    """A ligand comes after time 0, so its course starts from what wells without it read then."""
+    ligands = {name for name, (compound, _) in shelf.doses.items() if compound in shelf.ligands}
+    starts = defaultdict(list)
+    for row, own in enumerate(data.origins):
+        if own.time == 0:
+            starts[own.condition, own.block].append(row)
+    copies = [
+        (row, data.origins[row]._replace(condition=condition))
+        for condition, block in dict.fromkeys((own.condition, own.block) for own in data.origins)
+        if (condition, block) not in starts
+        for row in starts.get((condition - ligands, block), [])[:1]
+    ]
+    rows = [*range(len(data.origins)), *(row for row, _ in copies)]
+    return replace(
+        data,
+        origins=[*data.origins, *(origin for _, origin in copies)],
+        means=data.means[rows],
+        seen=data.seen[rows],
+        wells=data.wells[rows],
+        per_cell=data.per_cell[rows],
+    )

@@ -3,6 +3,7 @@
 Spreads follow MacKay's update: the sum of squares of some parameters, over how many the data determine.
 """
 
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -17,6 +18,7 @@ from planner.models.continuous.screening import link_information
 
 _FEWEST_CELLS = 5.0
 _BEYOND_CHANCE = 1.3
+_SCORES_OF_THE_PRIOR = 10
 
 
 def reestimated(optimum: Optimum) -> Variation:
@@ -32,9 +34,15 @@ def reestimated(optimum: Optimum) -> Variation:
         departures = np.clip(spreads, PRIORS.departures, PRIORS.widest_departures).tolist()
         absorbed = (1 - free**2).sum(axis=1)
     misfit = _misfit(point, absorbed) if point.model.data.has_cells else 0.0
-    if point.model.knots:
-        return Variation(_own_spreads(optimum), departures, misfit, _inflation(point), _artefacts(point))
-    return Variation(_own_spreads(optimum), departures, misfit, _overcount(point))
+    variation = Variation(_own_spreads(optimum), departures, misfit)
+    if not point.model.knots:
+        return replace(variation, overcount=_overcount(point))
+    before, variation = point.model.variation, replace(variation, artefacts=_artefacts(point))
+    if point.model.stage == "growing":
+        return variation
+    # It may only fall, or the edges that it removes would raise it further.
+    overcount = min(_inflation(point), before.overcount if before.tempered else np.inf)
+    return replace(variation, overcount=overcount, tempered=True)
 
 
 def _own_spreads(optimum: Optimum) -> dict[str, float]:
@@ -84,9 +92,8 @@ def _inflation(point: Point) -> float:
     lacking = np.setdiff1d(np.flatnonzero(1 - np.eye(size)), point.chosen)
     information = link_information(point.likelihood) + model.layout.link_spreads**-2.0
     squares = point.link_gradient[lacking] ** 2 / information[lacking]
-    excess = np.median(squares) / chdtri(1, 0.5) if len(lacking) else 1.0
-    # Only half the way, since edges that are still missing raise it too.
-    return float(max(1.0, model.variation.overcount * np.sqrt(excess)))
+    excess = model.variation.overcount * np.median(squares) / chdtri(1, 0.5) if len(lacking) else 1.0
+    return float(max(1.0, excess) ** (len(lacking) / (len(lacking) + _SCORES_OF_THE_PRIOR)))
 
 
 def _artefacts(point: Point) -> list[list[float]]:
