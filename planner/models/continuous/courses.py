@@ -13,7 +13,7 @@ from planner.models.continuous.interventions import Shelf
 from planner.models.continuous.kinetics import Kinetics
 from planner.models.continuous.likelihood import Gradient, Layer, Likelihood, Local, Spread, equation_errors
 from planner.models.continuous.smoothing import Smoother
-from planner.models.continuous.structural import Tangent
+from planner.models.continuous.structural import Tangent, weighed
 
 _LOUD_ECHO = 3.0
 
@@ -56,12 +56,10 @@ class CourseLikelihood(Likelihood):
         return [Spread(self.tangent, layer), *self.noises[1:]]
 
     def anchors(self) -> Floats:
-        """With the errors last. Loads are as expected from earlier readings, so no outlier excuses itself."""
-        tangent, (levels, errors) = (
-            self.kinetics.tangent,
-            np.hsplit(self.kinetics.states + self.smoother.smoothed, 2),
-        )
-        return np.stack([levels, tangent.loads(self.smoother.expected[:, 0, : tangent.size]), errors])
+        """With the aims last. Loads are as expected from earlier readings, so no outlier excuses itself."""
+        tangent, (steps, errors) = self.kinetics.tangent, np.hsplit(self.smoother.smoothed, 2)
+        aims = self.kinetics.aims + weighed(steps, tangent.local_slopes) + errors
+        return np.stack([tangent.levels + steps, tangent.loads(self.smoother.expected[:, 0, : tangent.size]), aims])
 
     def gradient(self, shelf: Shelf) -> Gradient:
         by, by_slopes, by_hidden, by_departures = super().gradient(shelf)

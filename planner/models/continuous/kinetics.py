@@ -21,18 +21,23 @@ _WIDEST_GAP = 30.0
 
 
 class Kinetics:
-    """Arrays are by knot. A state is the levels and then the errors. For a departure `d` from `states`,
+    """Straightened at `levels` and `aims`, which without errors are those that the equations give.
 
-    d = (d[previous] @ carry + gap + what is new in the errors) @ effects
+    Arrays are by knot. A state is the levels and then the errors, and its departure `d` from that point is
+
+        d = (d[previous] @ carry + gap + what is new in the errors) @ effects
     """
 
-    def __init__(self, values: Values, shelf: Shelf, knots: Knots, states: Floats, logs: Floats) -> None:
-        kinds, previous, (levels, errors) = values.kinds, knots.previous, np.hsplit(states, 2)
-        self.knots, self.states, self.tangent = knots, states, Instant(values, shelf, knots.exposure, levels)
+    def __init__(
+        self, values: Values, shelf: Shelf, knots: Knots, logs: Floats, levels: Floats, aims: Floats | None = None
+    ) -> None:
+        kinds, previous = values.kinds, knots.previous
+        self.knots, self.tangent = knots, Instant(values, shelf, knots.exposure, levels)
+        self.aims = aims = levels + self.tangent.pull if aims is None else aims
+        self.errors = errors = aims - levels - self.tangent.pull
         self._logs = logs = logs * expit(kinds["turnover"])
         self._logs_by_turnover = expit(-kinds["turnover"])
         plain, self._plain_by_delay = _lag_weights(knots, kinds["delay"])
-        aims = levels + self.tangent.pull + errors
         gaps = np.stack([levels[previous], aims[previous], aims]) - aims
         self._exponents = (logs * gaps).clip(-_WIDEST_GAP, _WIDEST_GAP)
         tilts = np.exp(self._exponents)
@@ -41,7 +46,7 @@ class Kinetics:
         self.weights = self.kept, self.early, self.late = plain * self._tilts
         """How a level follows its own last value, the last aim and the present aim."""
         spans = np.minimum(knots.spans[:, None] / np.exp(kinds["persistence"]), _ENDLESS)
-        lasting = np.exp(-spans)
+        self._lasting = lasting = np.exp(-spans)
         self._lasting_by_persistence = lasting * spans
         self.renewal = -np.expm1(-2 * spans)
         """The share of an error's variance that is new since the last knot."""
@@ -55,7 +60,7 @@ class Kinetics:
 
         size, slopes = self.tangent.size, self.tangent.local_slopes
         nodes = np.arange(size)
-        self.carry, self.effects = np.zeros((2, len(states), 2 * size, 2 * size))
+        self.carry, self.effects = np.zeros((2, len(levels), 2 * size, 2 * size))
         self.carry[:, :size, :size] = slopes[previous] * self.early[:, None, :]
         self.carry[:, nodes, nodes] += self.kept
         self.carry[:, size + nodes, nodes], self.carry[:, size + nodes, size + nodes] = self.early, lasting
@@ -66,11 +71,11 @@ class Kinetics:
         self.drive = (self.gap[:, None, :] @ self.effects)[:, 0]
 
     def unread_step(self) -> Floats:
-        """From `states` to the course that the straightened equations take by themselves."""
+        """From the levels to the course that the straightened equations take by themselves."""
         step: Floats = np.zeros_like(self.drive)
         for knots, before, _ in self.knots.steps:
             step[knots] = (step[before, None, :] @ self.transition[knots])[:, 0] + self.drive[knots]
-        return step
+        return step[:, : self.tangent.size]
 
     def pushes(self, node: int, inputs: Floats) -> Floats:
         """[knot, input]: what each would add to the node's `gap`, at a slope of 1."""
@@ -95,11 +100,11 @@ class Kinetics:
         by_weights -= (self.weights * by_weights).sum(axis=0)
         by_tilts = np.sum(by_weights * self.weights * self._exponents) * self._logs_by_turnover
         by_weights += by_gap / self._logs
-        _, by_earlier, by_pull = self._logs * self.weights * by_weights
+        by_pull = by_drift.copy()
         by_local = by_present[:, :size, :size] * self.late[:, None, :]
         by_earlier_local = by_carry[:, :size, :size] * self.early[:, None, :]
         for knots, before, _ in self.knots.steps[1:]:
-            by_pull[before] += by_earlier[knots]
+            by_pull[before] -= self._lasting[knots] * by_drift[knots]
             by_local[before] += by_earlier_local[knots]
         by_persistence = by_drift * self.by_persistence + by_lasting * self._lasting_by_persistence
         by_kind = {
@@ -124,14 +129,14 @@ def solved_course(values: Values, shelf: Shelf, knots: Knots, logs: Floats, step
 
     A course that runs away stays at the control's levels.
     """
-    states = np.zeros((len(knots.courses), 2 * len(logs)))
+    levels = np.zeros((len(knots.courses), len(logs)))
     for _ in range(steps):
-        kinetics = Kinetics(values, shelf, knots, states, logs)
+        kinetics = Kinetics(values, shelf, knots, logs, levels)
         step = np.nan_to_num(kinetics.unread_step())
         if np.abs(step).max() < 1e-3:
             break
-        states = states + step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / 1.5, 1)
+        levels = levels + step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / 1.5, 1)
     lost = np.isin(knots.courses, knots.courses[~kinetics.tangent.stable])
     if not lost.any():
         return kinetics
-    return Kinetics(values, shelf, knots, np.where(lost[:, None], 0.0, kinetics.states), logs)
+    return Kinetics(values, shelf, knots, logs, np.where(lost[:, None], 0.0, kinetics.tangent.levels))

@@ -93,7 +93,7 @@ def _of_courses(likelihood: CourseLikelihood, left_alone: Bools) -> tuple[Floats
     inputs[:, :size] += t.send * offsets
     rests = offsets - kinetics.gap[:, :size] - kinetics.kept * offsets[knots.previous]
     rests += (
-        kinetics.early * kinetics.states[knots.previous, size:] + kinetics.late * kinetics.states[:, size:]
+        kinetics.early * kinetics.errors[knots.previous] + kinetics.late * kinetics.errors
     )
     sums, last = [], np.full(len(sets), -1)
     for own, before, _ in knots.steps[1:]:

@@ -134,12 +134,12 @@ class Model:
         return np.pad(logs, (0, self.links.nodes - len(logs)), mode="median")
 
     def first_anchors(self) -> Floats:
-        """The readings as levels, in each set or at each knot, without loads or errors."""
+        """The readings as levels, in each set or at each knot, without loads; at a knot, as the aims too."""
         levels = np.pad(self.data.means, ((0, 0), (0, self.links.nodes - len(self.data.variables))))
         if not self.knots:
             return np.stack([levels, 0 * levels])
         levels = self.knots.totals(levels) / np.maximum(self.knots.totals(np.ones((len(levels), 1))), 1)
-        return np.stack([levels, 0 * levels, 0 * levels])
+        return np.stack([levels, 0 * levels, levels])
 
     @property
     def least_noise(self) -> Floats:

@@ -29,7 +29,7 @@ class Point:
     def __init__(
         self, model: Model, chosen: Ints, vector: Floats, departures: Floats, anchors: Floats
     ) -> None:
-        self.anchors, (levels, loads, *errors) = anchors, anchors
+        self.anchors, (levels, loads, *aims) = anchors, anchors
         self.model, self.chosen, self.vector, layout = model, chosen, vector, model.layout
         self.local = model.no_departures(chosen)._replace(departures=departures)
         values = layout.unpack(vector, chosen)
@@ -46,7 +46,7 @@ class Point:
         seen = self.tangent, layers, means, self.local if departures.size else None
         self.likelihood = (
             CourseLikelihood(
-                *seen, Kinetics(values, model.shelf, knots, np.hstack([levels, *errors]), model.logs), loads
+                *seen, Kinetics(values, model.shelf, knots, model.logs, levels, *aims), loads
             )
             if knots
             else Likelihood(*seen)

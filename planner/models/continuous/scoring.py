@@ -46,20 +46,25 @@ class Expansion(NamedTuple):
         links[point.chosen] = held
         return shared, links
 
-    def changed(self, change: Change, least: float = -math.inf) -> Scored | None:
-        """The fit with `change` toggled, starting somewhere on the way to where the expansion puts it."""
+    def starts(self, change: Change) -> list[Floats]:
+        """Parameters with `change` toggled, on the way to where the expansion puts them."""
         point, model = self.at.optimum.point, self.at.optimum.point.model
         chosen, now = np.array(sorted(self.at.held ^ change), dtype=int), np.zeros(model.links.count)
         shared, now[point.chosen] = np.split(point.vector, [model.layout.size])
         moved, links = self.displacement(change)
         start, step = np.concatenate([shared, now[chosen]]), np.concatenate([moved, links[chosen]])
+        return [start, start + step / 2, start + step]
+
+    def changed(self, change: Change, least: float = -math.inf) -> Scored | None:
+        """The fit with `change` toggled."""
+        point, model = self.at.optimum.point, self.at.optimum.point.model
+        chosen = np.array(sorted(self.at.held ^ change), dtype=int)
         departures = model.no_departures(chosen).departures
         first = 2 * len(model.data.variables) + model.links.nodes
         old, new = map(model.links.between_nodes, (point.chosen, chosen))
         departures[:, :first] = point.local.departures[:, :first]
         departures[:, first:][:, np.isin(new, old)] = point.local.departures[:, first:][:, np.isin(old, new)]
-        starts = [start, start + step / 2, start + step]
-        optimum = optimise(model, chosen, starts, departures, point.anchors, _rounds(model), least)
+        optimum = optimise(model, chosen, self.starts(change), departures, point.anchors, _rounds(model), least)
         return Scored(optimum) if optimum else None
 
 
@@ -164,6 +169,9 @@ class Scored:
             model = replace(model, stage="surveying")
         shared, own = point.vector[: model.layout.size], np.array([slopes[link] for link in chosen])
         starts = [np.concatenate([shared, share * own]) for share in (1.0, 0.5)]
+        if model.knots and (change := self.held.symmetric_difference(slopes)):
+            # The cheap score's slopes go with delays of its own.
+            starts += self.expand(np.array(sorted(self.held | change), dtype=int)).starts(change)
         optimum = optimise(
             model, chosen, starts, model.no_departures(chosen).departures, point.anchors, _rounds(model)
         )

@@ -96,9 +96,10 @@ def test_the_filter_gives_the_density_of_one_gaussian_over_all_readings(model, s
 
 def test_the_information_in_the_means_is_that_of_the_joint_gaussian(model):
     point = random_point(model, np.random.default_rng(1))
-    levels = solved_course(point.tangent.values, model.shelf, model.knots, model.logs).tangent.levels
+    course = solved_course(point.tangent.values, model.shelf, model.knots, model.logs)
+    levels = course.tangent.levels
     point = Point(
-        model, point.chosen, point.vector, point.local.departures, np.stack([levels, levels**2, 0 * levels])
+        model, point.chosen, point.vector, point.local.departures, np.stack([levels, levels**2, course.aims])
     )
     columns, parts, _ = next(course_rows(point.likelihood, model.layout, model.shelf, point.chosen))
     rows = np.concatenate([part.reshape(-1, len(columns)) for part in parts])
