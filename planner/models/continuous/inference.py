@@ -82,7 +82,7 @@ def optimise(
             if converged or done == rounds or (done > 0 and evidence + 2 * (left + drift + 1) < least):
                 break
             point, damping = _ascend(point, curvature, damping, settled / 6)
-    if optimum is None:
+    if optimum is None or not math.isfinite(optimum.evidence):
         return None
     dead = np.isin(model.shelf.silent.targets, model.links.cells(chosen)[1]).sum() * math.log(PRIORS.dead)
     return optimum._replace(

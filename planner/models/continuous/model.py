@@ -103,7 +103,7 @@ class Model:
     @cached_property
     def layout(self) -> Layout:
         # Left free while edges are missing, each of these would explain away what the edges should.
-        pinned = ["well_loading", "loading_response", "size_response", "turnover", "fading"]
+        pinned = ["well_loading", "loading_response", "size_response", "fading"]
         if self.data.has_cells:
             pinned += ["toxicity"]
         if self.links.nodes > LARGE:
@@ -129,8 +129,12 @@ class Model:
 
     @cached_property
     def logs(self) -> Floats:
-        """For each node, the natural logs of its amount in one model unit; next to 0 if it was not logged."""
-        logs = np.where([scale.name == "none" for scale in self.data.scales], _UNLOGGED, self.data.units)
+        """For each node, the natural logs of its amount in one model unit; next to 0 if it was not logged.
+
+        Also while edges are missing, since errors that large are far from straight on the scale of amounts.
+        """
+        unlogged = [scale.name == "none" or self.stage == "growing" for scale in self.data.scales]
+        logs = np.where(unlogged, _UNLOGGED, self.data.units)
         return np.pad(logs, (0, self.links.nodes - len(logs)), mode="median")
 
     def first_anchors(self) -> Floats:

@@ -18,6 +18,7 @@ from planner.models.continuous.model import Model
 from planner.models.continuous.structural import Instant, Tangent
 
 _SINGLE_PRECISION = 4e-6
+_FARTHEST_AIM = 50.0
 
 
 class Point:
@@ -32,6 +33,8 @@ class Point:
         self.anchors, (levels, loads, *aims) = anchors, anchors
         self.model, self.chosen, self.vector, layout = model, chosen, vector, model.layout
         self.local = model.no_departures(chosen)._replace(departures=departures)
+        if aims and np.abs(aims).max() > _FARTHEST_AIM:
+            raise np.linalg.LinAlgError("a course runs away")
         values = layout.unpack(vector, chosen)
         knots = model.knots
         self.tangent = (

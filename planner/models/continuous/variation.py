@@ -41,7 +41,7 @@ def reestimated(optimum: Optimum) -> Variation:
     if point.model.stage == "growing":
         return variation
     # It may only fall, or the edges that it removes would raise it further.
-    overcount = min(_inflation(point), before.overcount if before.tempered else np.inf)
+    overcount = min(_inflation(point), _overcount(point), before.overcount if before.tempered else np.inf)
     return replace(variation, overcount=overcount, tempered=True)
 
 
