@@ -1,11 +1,14 @@
 """What a campaign asks of its panel, checked before any well is planned with it."""
 
+import math
 from importlib import import_module
 
 from planner.campaign.ledger import Ledger
 from planner.errors import InputError
 from planner.formats.plate_sources import source_clashes
 from planner.records.panel import Panel
+from planner.records.panel_sections import Assay
+from planner.records.times import oversize_reason
 from planner.records.wording import listing
 
 _NEEDED = {
@@ -53,6 +56,15 @@ def check_learnable(panel: Panel, method: str) -> None:
             f"The panel has {len(names)} {what}, and method {method!r} takes at most {most}. List only "
             "those that matter."
         )
+    if method == "joint" and (reason := oversize_reason(len(names), _most_courses(panel), panel.times)):
+        raise UnfitPanelError(f"{reason}, or lower `assay.max_reagents_per_well` or `budget.wells`.")
+
+
+def _most_courses(panel: Panel) -> int:
+    assay = panel.assay or Assay()
+    sizes = range(min(assay.max_reagents_per_well, len(panel.reagents)) + 1)
+    courses = sum(math.comb(len(panel.reagents), size) for size in sizes) * max(1, len(assay.blocks))
+    return min(courses, panel.budget.wells) if panel.budget else courses
 
 
 def check_change(panel: Panel, ledger: Ledger) -> None:

@@ -1,7 +1,6 @@
 """Where a campaign stands: descendants, breakers, and the cheapest experiment for each open question."""
 
 import math
-from collections import Counter
 from itertools import islice
 from typing import Literal
 
@@ -25,6 +24,7 @@ from planner.records.condition import CONTROL, Condition, condition_name
 from planner.records.network import Network
 from planner.records.one_of import completions, free_reagents, usable_reagents
 from planner.records.panel import Panel
+from planner.records.times import STEADY, time_name
 from planner.records.wording import count
 from planner.search.posterior import Posterior
 
@@ -118,22 +118,25 @@ def _priced_questions(
         )
     candidates = [well for own in wanted for well in islice(completions(shelf, own), _MOST_BACKGROUNDS)]
     menu = Menu(questions, shelf, [*candidates, *loops.breaking, *loops.leaving_out])
-    rates = menu.weigh(Counter())[1]
+    rates = menu.weigh_in_time(np.zeros((len(menu.conditions), len(menu.times))))[1]
     return [
-        _priced(question, menu, rates[:, number], explainer, owned) for number, question in chosen.values()
+        _priced(question, menu, rates[..., number], explainer, owned) for number, question in chosen.values()
     ]
 
 
 def _priced(
     question: Question, menu: Menu, nats: Floats, explainer: Explainer, owned: Condition
 ) -> OpenQuestion:
-    """The cheapest comparison for a question, unless it needs more wells than a campaign has."""
+    """The cheapest comparison for a question, unless it needs more wells than a campaign has.
+
+    `nats` is [condition, time].
+    """
     panel, options = menu.panel, []
     most_wells = panel.budget.wells if panel.budget else _MOST_WELLS
     most_money = (panel.budget and panel.budget.money) or math.inf
     # A well is never free, whatever the panel says.
     well_worth = 2 * (float(np.mean([panel.cost(condition) for condition in menu.conditions])) or 1.0)
-    for condition, rate in zip(menu.conditions, nats, strict=True):
+    for condition, rate in zip(menu.conditions, nats.max(axis=1), strict=True):
         if lever := explainer.lever(condition, question):
             reference = without if panel.allows(without := condition - {lever.reagent}) else CONTROL
             # Set against as many others, a well tells half of what it would against a known level.
@@ -146,7 +149,9 @@ def _priced(
     wells, cost, condition, reference, lever = min(options, key=lambda own: 2 * own[0] * well_worth + own[1])
     treated, untreated = condition_name(condition), condition_name(reference)
     price = f", at a cost of {cost:,g}" if cost else ""
-    experiment = f"Run {count(wells, 'well')} of {treated} and {wells} of {untreated}{price}. "
+    time = menu.times[nats[menu.conditions.index(condition)].argmax()]
+    when = "" if time == STEADY else f", read at time {time_name(time)}"
+    experiment = f"Run {count(wells, 'well')} of {treated} and {wells} of {untreated}{when}{price}. "
     experiment += explainer.comparison(condition, question, lever)
     asked = question.source, question.target, question.text
     return OpenQuestion(*asked, condition, wells, cost, experiment=experiment)

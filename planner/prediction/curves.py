@@ -15,10 +15,6 @@ from planner.records.measurements import Well
 from planner.records.network import Model
 from planner.stats.transform import Scale, rescale
 
-# At the very times of its wells a model leans on their plain averages, which would put kinks in a curve
-# and hide where the equations miss.
-_NUDGE = 0.005
-
 Course = tuple[str, Condition]
 """The wells of one condition in one block."""
 
@@ -43,8 +39,7 @@ def course_of(well: Well) -> Course:
 
 def fitted_curves(model: Model, courses: Sequence[Course], times: Sequence[float]) -> Curves:
     """`times` ascend from 0."""
-    beside = [_NUDGE * times[1], *((1 - _NUDGE) * time for time in times[1:])]
-    settings = [Setting(*course, time) for course in courses for time in beside]
+    settings = [Setting(*course, time) for course in courses for time in times]
     variables, levels = drawn_intervals(model, settings, "levels")
     levels = levels.reshape(3, len(courses), len(times), -1)
     seen = Seen.of(model.measurements, model.panel)

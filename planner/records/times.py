@@ -8,6 +8,8 @@ from planner.records.wording import listing
 STEADY = math.inf
 """The time of a well that has settled, and so of every well without a stated time."""
 MOST_TIMES = 100
+_MOST_STATES = 6_000_000
+"""Conditions, times moments, times nodes squared. Each takes about a kilobyte while rivals are weighed."""
 NEEDS_CONTINUOUS = "a time course is fitted with rates of change, which discrete states do not have"
 LACKS_TIME = "it has no `time`, and other wells do. Give its time since the stimulus, or `steady state`."
 NEGATIVE_TIME = "is negative. Count from the stimulus, and write 0 for a well read before it."
@@ -45,3 +47,14 @@ def is_time_course(times: Collection[float]) -> bool:
 def named_time(name: str) -> float:
     """The time that `time_name` spelled."""
     return STEADY if name == time_name(STEADY) else float(name)
+
+
+def oversize_reason(nodes: int, courses: int, times: Collection[float]) -> str | None:
+    """Why a time course is too large to learn from. `courses` counts each condition in each block."""
+    most = math.isqrt(_MOST_STATES // max(1, courses * (len(times) + 2)))
+    if nodes <= most or not is_time_course(times):
+        return None
+    return (
+        f"A time course of {courses} conditions at {len(times)} times can be learned for at most {most} "
+        f"variables and unmeasured nodes, and the panel has {nodes}. List only those that matter"
+    )

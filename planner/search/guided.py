@@ -41,7 +41,7 @@ class Found[Fitted: Expandable]:
 class GuidedSearch[Fitted: Expandable](Trials[Fitted]):
     def __init__(self, start: Fitted, prior: LinkPrior) -> None:
         super().__init__(start, prior, SETTINGS.work(prior.links.nodes))
-        self._large, self._misleading = self.links.nodes > SETTINGS.rewired_beyond, Counter[Dropping]()
+        self._large, self._misleading = start.dear, Counter[Dropping]()
         self._let_down = False
 
     def run(self) -> Found[Fitted]:
@@ -149,6 +149,7 @@ class GuidedSearch[Fitted: Expandable](Trials[Fitted]):
                 self.adopt(self.best.refined())
                 start = self.value(self.best)
         assert margins is not None
+        margins = self.passed() | margins
         if self._large:
             for change, margin in self._rewiring().turns().items():
                 if self.known_gain(self.best, change) is None:

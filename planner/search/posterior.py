@@ -170,7 +170,7 @@ class Posterior:
                     )
                     for k, (fit, share) in enumerate(self._predictors)
                 )
-                parts.append(self.best.hedged(_joined(each), conditions, times, name))
+                parts.append(self.best.hedged(_joined(each), conditions, name))
         order = np.argsort([self.panel.variables.index(name) for name, _ in self._readouts], kind="stable")
         return Draws(*(own[..., order] for own in _joined(parts)))
 

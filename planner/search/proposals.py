@@ -46,6 +46,10 @@ class Expandable(Protocol):
         """What one round of that took."""
 
     @property
+    def dear(self) -> bool:
+        """Whether exact fits are too dear to grow a structure by, or to try each turn of an edge."""
+
+    @property
     def tested(self) -> bool:
         """Whether the data could show the equations to be wrong."""
 

@@ -20,7 +20,13 @@ def open_routes(posterior: Posterior, network: Network) -> tuple[OpenRoute, ...]
     """Each clear response that is neither the reagent's stated effect nor at the end of a claimed path."""
     responses, graph, routes = posterior.responses, network.to_networkx(), []
     for name, changed, sizes in zip(responses.reagents, responses.changed, responses.size, strict=True):
-        explained = _reach(graph, posterior.panel.reagents[name])
+        reagent = posterior.panel.reagents[name]
+        inputs = {
+            own.target
+            for own in network.inputs
+            if own.compound == (reagent.compound or name) and own.status == "present"
+        }
+        explained = _reach(graph, reagent).union(inputs, *(nx.descendants(graph, node) for node in inputs))
         routes += [
             OpenRoute(name, variable, int(np.sign(size)) if posterior.measurements.states is None else None)
             for variable, moved, size in zip(responses.variables, changed, sizes, strict=True)

@@ -160,9 +160,7 @@ class Fit(Protocol):
     ) -> Draws:
         """Continuous: each variable's mean. Discrete: the share of each state of each variable in turn."""
 
-    def hedged(
-        self, draws: Draws, conditions: Sequence[Condition], times: Sequence[float], block: str
-    ) -> Draws:
+    def hedged(self, draws: Draws, conditions: Sequence[Condition], block: str) -> Draws:
         """`draws` from this fit and its rivals, drawn towards adding up if the fit cannot be trusted."""
 
 

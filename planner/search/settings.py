@@ -30,8 +30,6 @@ class Settings:
     """Tangled nodes seldom have more parents than this."""
     weakest_companion: float = 0.1
     """A gain under this share of the best one is often an echo of it."""
-    rewired_beyond: int = 40
-    """With more nodes, exact fits are too dear to grow a structure by, or to try each turn of an edge."""
     rewirings: int = 3
     """The first works from the prior's reagents, the second from fitted ones, and the third untangles."""
     equations_per_node: int = 200

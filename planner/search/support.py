@@ -27,6 +27,8 @@ _UNSEEN_CHILD = 0.5
 _PROBABLY_SLIGHT = 0.6
 _UNMOVED = 6.0
 _MOST_TRUST = 0.999
+_TRUST_IN_TIME = 0.5
+"""Delays let other parents mimic an edge in more ways than a search can try, so its margin counts half."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,8 @@ def _by_pair(posterior: Posterior) -> tuple[Floats, Floats, Floats, frozenset[Pa
         weights = {key: min(weight, 1.5 if any(link) else 1.0) for key, weight in weights.items()} | {
             link: 1.0
         }
+        if any(link) and posterior.diagnosis and posterior.diagnosis.lagging is not None:
+            weights = {key: weight**_TRUST_IN_TIME for key, weight in weights.items()}
         if link.forward != link.backward and not link.hidden:
             instead = weights.pop(Link(False, False, True), 0.0)
             if instead > math.exp(-next_hidden_surcharge(best) - _AS_GOOD):

@@ -16,6 +16,7 @@ class Trials[Fitted: Expandable]:
         self.best, self.prior, self.links = start, prior, prior.links
         self.work, self.limit = start.work, limit
         self._tried: dict[tuple[Change, frozenset[int]], float] = {}
+        self._values: dict[frozenset[int], float] = {}
 
     def value(self, fit: Fitted) -> float:
         """The log posterior, up to a constant."""
@@ -24,6 +25,7 @@ class Trials[Fitted: Expandable]:
     def adopt(self, refitted: Fitted) -> None:
         """Move to a fit whose evidence is on a new scale."""
         self.best, self.work = refitted, self.work + refitted.work
+        self._values.clear()
 
     def view(self, fit: Fitted, plain: bool = False) -> View[Fitted]:
         self.work += SETTINGS.view_rounds * fit.round_work
@@ -36,7 +38,19 @@ class Trials[Fitted: Expandable]:
         self.work += (fit or view.fit).work
         gain = self.value(fit) - self.value(view.fit) if fit else -math.inf
         self._tried[self._context(view.fit, change)] = gain
+        self._values |= {own.held: self.value(own) for own in (view.fit, fit) if own}
         return fit
+
+    def passed(self) -> dict[Change, float]:
+        """The margins of the close structures that were fitted on the way to the best."""
+        margins = {
+            held ^ self.best.held: self.value(self.best) - value for held, value in self._values.items()
+        }
+        return {
+            change: max(margin, 0.0)
+            for change, margin in margins.items()
+            if change and margin < SETTINGS.window
+        }
 
     def improves(self, fit: Fitted | None) -> bool:
         """Move to `fit` if it is better."""

@@ -5,12 +5,15 @@ Claims are made in order of confidence, for as long as the expected share of fal
 
 import math
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from planner.arrays import Bools
-from planner.records.network import Edge, Status
+from planner.records.network import Edge, Network, Status
 from planner.records.panel import Panel
+from planner.records.times import time_name
+from planner.records.wording import listing
 from planner.search.posterior import Posterior
 from planner.search.routes import unexplained_responses
 from planner.search.score import Pair
@@ -21,6 +24,7 @@ _LEAST_DIRECTION = 0.8
 FALSE_SHARE = 0.025
 MOST_CONFIDENCE_IF_ABSENT = 0.2
 _Z_90 = 1.645
+_PAIRS_NAMED = 12
 
 
 def ruled_edges(panel: Panel) -> list[Edge]:
@@ -87,6 +91,23 @@ def contradictions(posterior: Posterior) -> list[str]:
         "That was obeyed, but the data contradict it."
         for a, b in np.argwhere(overturned)
     )
+
+
+def too_fast_to_order(posterior: Posterior, network: Network) -> list[str]:
+    """A note on the unoriented pairs of a time course in which neither node was seen to lag."""
+    if not posterior.diagnosis or (lagging := posterior.diagnosis.lagging) is None:
+        return []
+    slow = set(compress(posterior.nodes, lagging))
+    pairs = [
+        f"{e.source} - {e.target}"
+        for e in network.select("unoriented")
+        if slow.isdisjoint((e.source, e.target))
+    ]
+    first = time_name(min(filter(None, posterior.measurements.times)))
+    return [
+        f"The times are too coarse to order {listing(pairs, _PAIRS_NAMED)}: no delay shows between them. "
+        f"Read wells earlier than at {first}, or add a reagent for one of each pair."
+    ] * bool(pairs)
 
 
 def _obeying(support: Support, posterior: Posterior) -> Support:

@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 from planner.learners.joint.learn import learn_joint
-from planner.search import guided
+from planner.models.continuous.scoring import Scored
 from planner.search.equations import Moments
 from planner.search.rewiring import Rewiring
-from planner.search.settings import Settings
 from planner.simulation.world import build_world
 from tests.support.labs import measure
 
@@ -78,7 +77,7 @@ def test_a_chain_turns_at_no_cost_and_a_collider_does_not():
 
 
 def test_a_network_that_is_opened_by_rewiring_is_recovered(monkeypatch):
-    monkeypatch.setattr(guided, "SETTINGS", Settings(rewired_beyond=2))
+    monkeypatch.setattr(Scored, "dear", True)
     world = build_world(size=14, seed=3, reagent_share=1.0, abundance_share=0.3, cells_per_well=60)
     network = learn_joint(measure(world, replicates=2), world.panel)
     assert not nx.is_directed_acyclic_graph(world.truth.graph)

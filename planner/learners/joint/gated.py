@@ -108,9 +108,7 @@ class GatedFit:
     def discrimination(self, doubts: Doubts) -> Discrimination:
         return self.fit.discrimination(doubts._replace(squares=doubts.squares / _SHARE_PER_SLOPE**2))
 
-    def hedged(
-        self, draws: Draws, conditions: Sequence[Condition], times: Sequence[float], block: str
-    ) -> Draws:
+    def hedged(self, draws: Draws, conditions: Sequence[Condition], block: str) -> Draws:
         return draws
 
     def draw(

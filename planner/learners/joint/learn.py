@@ -9,10 +9,11 @@ from planner.quality.round_trips import checked_loops
 from planner.records.measurements import Measurements
 from planner.records.network import Edge, Network
 from planner.records.panel import Panel
+from planner.records.times import oversize_reason
 from planner.search.posterior import Posterior
 from planner.search.routes import open_routes
 from planner.search.stored import StoredPosterior
-from planner.search.verdicts import contradictions, ruled_edges, verdicts
+from planner.search.verdicts import contradictions, ruled_edges, too_fast_to_order, verdicts
 
 MOST_VARIABLES = 200
 
@@ -24,6 +25,9 @@ def learn_joint(measurements: Measurements, panel: Panel) -> Network:
             f"The panel has {nodes} variables and unmeasured nodes, and method 'joint' takes at most "
             f"{MOST_VARIABLES}. List only those that matter."
         )
+    courses = {(well.condition, well.block) for well in measurements.wells}
+    if reason := oversize_reason(nodes, len(courses), measurements.times):
+        raise InputError(f"{reason}, or give fewer times.")
     return (_learn if measurements.states is None else measured_only(_learn))(measurements, panel)
 
 
@@ -63,13 +67,14 @@ def _learn(measurements: Measurements, panel: Panel) -> Network:
     blocks |= {
         name: judged(posterior.in_block(k)).edges for k, name in enumerate(posterior.best.blocks) if name
     }
-    network = replace(network, model=posterior, open_routes=open_routes(posterior, network), blocks=blocks)
+    network = replace(network, model=posterior, blocks=blocks)
     network = replace(network, checked_loops=checked_loops(network, usable, panel, posterior.responses))
-    if posterior.diagnosis is None:
-        return network
-    from planner.learners.joint.compounds import with_compounds
+    if posterior.diagnosis is not None:
+        from planner.learners.joint.compounds import with_compounds
 
-    return with_compounds(network, posterior)
+        network = with_compounds(network, posterior)
+    remarks = (*network.notes, *too_fast_to_order(posterior, network))
+    return replace(network, notes=remarks, open_routes=open_routes(posterior, network))
 
 
 def _posterior(usable: Measurements, panel: Panel) -> tuple[Posterior, list[str]]:

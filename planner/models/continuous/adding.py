@@ -8,38 +8,26 @@ from scipy.special import ndtri, stdtrit
 from planner.arrays import Bools, Floats
 from planner.models.continuous.point import Point
 from planner.records.condition import Condition
+from planner.records.times import STEADY
 
 _PRIOR_FREEDOM = 2.0
 _INTERPLAY = 0.3
 """Before any combination is seen, all but the largest effect in it may be off by this share."""
 
 
-def added_up(
-    point: Point, conditions: Sequence[Condition], times: Sequence[float], block: str
-) -> tuple[Floats, Floats]:
-    """[condition, variable]: the mean and variance of a well, by least squares within its block and time.
+def added_up(point: Point, conditions: Sequence[Condition], block: str) -> tuple[Floats, Floats]:
+    """[condition, variable]: the mean and variance of a well, by least squares on the block's sets.
 
     The variance is infinite where the data cannot say.
     """
-    data, shelf = point.model.data, point.model.shelf
-    exposure = shelf.exposure(conditions, [block] * len(conditions), times)
-    strengths = shelf.dosed(exposure, point.tangent.values.kinds).exposure.compounds
-    if not shelf.times:
-        return _from_sets(point, data.in_block(block), strengths)
-    means, variances = (np.full((len(conditions), len(data.variables)), own) for own in (0.0, np.inf))
-    for time in set(times):
-        if (alike := data.in_block(block) & np.equal(data.times, time)).any():
-            own = np.equal(times, time)
-            means[own], variances[own] = _from_sets(point, alike, strengths[own])
-    return means, variances
-
-
-def _from_sets(point: Point, alike: Bools, strengths: Floats) -> tuple[Floats, Floats]:
-    data, groups, reagents = point.model.data, point.model.layout.groups, len(point.model.shelf.highest)
+    data, groups = point.model.data, point.model.layout.groups
+    shelf, alike = point.model.shelf, data.in_block(block)
+    new = shelf.dosed(
+        shelf.exposure(conditions, [block] * len(conditions), [STEADY] * len(conditions)),
+        point.tangent.values.kinds,
+    ).exposure
     noise = np.median((point.likelihood.spreads[0].root ** 2).sum(axis=2) * data.seen, axis=0)
-    old, wanted, untried = _by_dose(
-        point.tangent.exposure.compounds[alike, :reagents], strengths[:, :reagents]
-    )
+    old, wanted, untried = _by_dose(point.tangent.exposure.compounds[alike], new.compounds)
     days = np.column_stack([np.ones(alike.sum()), groups["batch"][alike]])
     design = np.hstack([old, days])
     rows = np.hstack([wanted, np.tile(days.mean(axis=0), (len(wanted), 1))])

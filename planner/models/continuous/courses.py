@@ -59,7 +59,9 @@ class CourseLikelihood(Likelihood):
         """With the aims last. Loads are as expected from earlier readings, so no outlier excuses itself."""
         tangent, (steps, errors) = self.kinetics.tangent, np.hsplit(self.smoother.smoothed, 2)
         aims = self.kinetics.aims + weighed(steps, tangent.local_slopes) + errors
-        return np.stack([tangent.levels + steps, tangent.loads(self.smoother.expected[:, 0, : tangent.size]), aims])
+        return np.stack(
+            [tangent.levels + steps, tangent.loads(self.smoother.expected[:, 0, : tangent.size]), aims]
+        )
 
     def gradient(self, shelf: Shelf) -> Gradient:
         by, by_slopes, by_hidden, by_departures = super().gradient(shelf)
@@ -80,7 +82,9 @@ class CourseLikelihood(Likelihood):
             effects, nothing = self.tangent.effects, np.zeros_like(self._loudness)
             by_echo = -self._loudness / np.einsum("cii->ci", effects)
             by_local = effects.mT * by_echo[:, None, :] @ effects.mT
-            loud, by_loud = self.tangent.pulled_back(shelf, nothing, by_local, nothing, nothing, nothing[:, 0])
+            loud, by_loud = self.tangent.pulled_back(
+                shelf, nothing, by_local, nothing, nothing, nothing[:, 0]
+            )
             by, by_slopes = by | {kind: by[kind] + part for kind, part in loud.items()}, by_slopes + by_loud
         return (
             by | {kind: by[kind] + worth * part for kind, part in own.items()},

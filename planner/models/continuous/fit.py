@@ -152,15 +152,15 @@ class ContinuousFit:
         root = self.scored.optimum.curvature.root
         return self._on_scales(*Prospect(self.point, conditions, block, times).draw(root, draws, rng))
 
-    def hedged(
-        self, draws: Draws, conditions: Sequence[Condition], times: Sequence[float], block: str
-    ) -> Draws:
-        if self.point.model.has_spare_combinations and self.diagnosis().fits:
+    def hedged(self, draws: Draws, conditions: Sequence[Condition], block: str) -> Draws:
+        model = self.point.model
+        # Adding up knows only the times that were read, and would put kinks in a course.
+        if model.knots or (model.has_spare_combinations and self.diagnosis().fits):
             return draws
         data, shape = self.point.model.data, draws.levels.shape
         wells = rescale(draws.readings.reshape(-1, shape[2]), data.scales).reshape(shape)
         levels, wells = ((own - data.centres) / data.units for own in (draws.levels, wells))
-        return self._on_scales(*blended(levels, wells, *added_up(self.point, conditions, times, block)))
+        return self._on_scales(*blended(levels, wells, *added_up(self.point, conditions, block)))
 
     def _on_scales(self, levels: Floats, wells: Floats) -> Draws:
         data = self.point.model.data

@@ -14,7 +14,7 @@ from planner.models.continuous.priors import PRIORS
 from planner.records.condition import Condition
 from planner.records.panel import Panel
 from planner.records.panel_sections import Effect
-from planner.records.times import STEADY
+from planner.records.times import STEADY, is_time_course
 
 MOST_BLOCKS = 12
 """More, such as a cohort of donors, differ only in their baselines."""
@@ -106,7 +106,7 @@ class Shelf:
             compounds, targets, signs = np.array(rows, dtype=int).reshape(-1, 3).T
             return Actions(compounds, targets, signs.astype(float))
 
-        timed = len(times) > 1 and any(0 < time < STEADY for time in times)
+        timed = is_time_course(times)
         return cls(
             actions("activity", [True]),
             actions("abundance", [True, False]),

@@ -29,7 +29,13 @@ class Kinetics:
     """
 
     def __init__(
-        self, values: Values, shelf: Shelf, knots: Knots, logs: Floats, levels: Floats, aims: Floats | None = None
+        self,
+        values: Values,
+        shelf: Shelf,
+        knots: Knots,
+        logs: Floats,
+        levels: Floats,
+        aims: Floats | None = None,
     ) -> None:
         kinds, previous = values.kinds, knots.previous
         self.knots, self.tangent = knots, Instant(values, shelf, knots.exposure, levels)

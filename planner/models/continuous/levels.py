@@ -92,9 +92,7 @@ def _of_courses(likelihood: CourseLikelihood, left_alone: Bools) -> tuple[Floats
     inputs = np.column_stack([t.inputs, np.ones(len(sets))])
     inputs[:, :size] += t.send * offsets
     rests = offsets - kinetics.gap[:, :size] - kinetics.kept * offsets[knots.previous]
-    rests += (
-        kinetics.early * kinetics.errors[knots.previous] + kinetics.late * kinetics.errors
-    )
+    rests += kinetics.early * kinetics.errors[knots.previous] + kinetics.late * kinetics.errors
     sums, last = [], np.full(len(sets), -1)
     for own, before, _ in knots.steps[1:]:
         last[own] = np.where(sets[before] > 0, np.arange(before.start, before.stop), last[before])

@@ -37,8 +37,8 @@ class Variation:
     """How much things of one kind differ from one another, as estimated from the data.
 
     `misfit` is the variance of a set's correlations about the model's, and `overcount` the number of
-    conditions that count as one; a time course is `tempered` once that was estimated. `artefacts` are [pattern, variable]: ways in which many readings of one
-    well go wrong together, as a lysate's quality makes them.
+    conditions that count as one; a time course is `tempered` once that was estimated.
+    `artefacts` are [pattern, variable]: ways in which many readings of one well go wrong together.
     """
 
     own_spreads: dict[str, float] = field(default_factory=dict)
@@ -129,13 +129,8 @@ class Model:
 
     @cached_property
     def logs(self) -> Floats:
-        """For each node, the natural logs of its amount in one model unit; next to 0 if it was not logged.
-
-        Also while edges are missing, since errors that large are far from straight on the scale of amounts.
-        """
-        unlogged = [scale.name == "none" or self.stage == "growing" for scale in self.data.scales]
-        logs = np.where(unlogged, _UNLOGGED, self.data.units)
-        return np.pad(logs, (0, self.links.nodes - len(logs)), mode="median")
+        """For the kinetics. While edges are missing, errors are too large to be straight as amounts."""
+        return np.maximum(self.data.logs(self.links.nodes) * (self.stage != "growing"), _UNLOGGED)
 
     def first_anchors(self) -> Floats:
         """The readings as levels, in each set or at each knot, without loads; at a knot, as the aims too."""

@@ -84,6 +84,11 @@ class Observations:
     def times(self) -> list[float]:
         return [origin.time for origin in self.origins]
 
+    def logs(self, nodes: int) -> Floats:
+        """For each node, the natural logs of its amount in one model unit; 0 if it was not logged."""
+        logs = np.where([scale.name == "none" for scale in self.scales], 0.0, self.units)
+        return np.pad(logs, (0, nodes - len(logs)), mode="median")
+
     def in_block(self, block: str | None) -> Bools:
         """Which sets are that block's; all for None."""
         return np.array([block in (origin.block, None) for origin in self.origins])

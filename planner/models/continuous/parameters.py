@@ -103,6 +103,11 @@ class Layout:
             )
             self.precision[own, own] = np.linalg.inv(self.covariance[own, own])
             self.log_volume += float(np.linalg.slogdet(self.covariance[own, own])[1]) / 2
+        for kind, curvature in zip(
+            ("sending", "receiving"), PRIORS.of_amounts if shelf.times else (), strict=False
+        ):
+            logs = data.logs(links.nodes)
+            self.centre[self.slices[kind]] += curvature * (logs.mean() if kind in self.tied else logs)
         # A channel that varies more is expected to be noisier, but not in proportion.
         self._offsets = {
             kind: np.log(spreads[: len(signs)]) if kind.endswith(_VARIANCES) else 0 * signs

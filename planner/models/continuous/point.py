@@ -48,9 +48,7 @@ class Point:
         layers = [model.layers[0]._replace(loads=loads), *model.layers[1:]]
         seen = self.tangent, layers, means, self.local if departures.size else None
         self.likelihood = (
-            CourseLikelihood(
-                *seen, Kinetics(values, model.shelf, knots, model.logs, levels, *aims), loads
-            )
+            CourseLikelihood(*seen, Kinetics(values, model.shelf, knots, model.logs, levels, *aims), loads)
             if knots
             else Likelihood(*seen)
         )

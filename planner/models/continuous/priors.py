@@ -30,6 +30,12 @@ class Priors:
     saturation: Belief = Belief(0.0, 0.3, 0.15)
     """Curvatures: of what a node passes on, of what it receives, and of that on both sides alike."""
 
+    of_amounts: tuple[float, float] = (0.45, -0.4)
+    """Where a time course's sending and receiving start, per natural log: parents add as amounts.
+
+    Its stimulus sweeps each curve so far that a fit which starts straight often stays there.
+    """
+
     cut: Belief = Belief(0.85, 0.2, 0.15)
     """An activity reagent stops most of its target's signal."""
     lift: Belief = Belief(1.3, 0.7, 0.5)

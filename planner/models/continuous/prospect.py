@@ -67,7 +67,7 @@ class Prospect:
                     seen,
                     floor,
                     model.least_noise,
-model.artefacts,
+                    model.artefacts,
                     self.tangent.loads(self.tangent.step),
                 ),
             )

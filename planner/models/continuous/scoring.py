@@ -27,6 +27,7 @@ _FREEDOM = dict.fromkeys(
 _FREEDOM |= dict.fromkeys(("discrepancy", "well_noise"), 0.3)
 """How far an expansion lets these move. They act through edges, and their tangents would outlive those."""
 _LIFT_FREEDOM = 0.06
+_DEAREST_ROUND = 45.0
 
 
 class Expansion(NamedTuple):
@@ -64,7 +65,9 @@ class Expansion(NamedTuple):
         old, new = map(model.links.between_nodes, (point.chosen, chosen))
         departures[:, :first] = point.local.departures[:, :first]
         departures[:, first:][:, np.isin(new, old)] = point.local.departures[:, first:][:, np.isin(old, new)]
-        optimum = optimise(model, chosen, self.starts(change), departures, point.anchors, _rounds(model), least)
+        optimum = optimise(
+            model, chosen, self.starts(change), departures, point.anchors, _rounds(model), least
+        )
         return Scored(optimum) if optimum else None
 
 
@@ -93,7 +96,8 @@ class Scored:
         )
         if optimum is None:
             raise PlannerError("The readings could not be fitted. Check them for values far out of range.")
-        return cls(optimum).refined(grown=False) if model.knots and model.links.nodes > LARGE else cls(optimum)
+        fit = cls(optimum)
+        return fit.refined(grown=False) if model.knots and fit.dear else fit
 
     @cached_property
     def held(self) -> frozenset[int]:
@@ -113,12 +117,16 @@ class Scored:
 
     @property
     def round_work(self) -> float:
-        """Roughly in milliseconds."""
-        point = self.optimum.point
+        """Roughly in milliseconds. A small time course counts for less, since it may take longer."""
+        point, knots = self.optimum.point, self.optimum.point.model.knots
         sets, nodes = sum(len(layer.freedom) for layer in point.model.layers), point.model.links.nodes
-        work = (3 + sets * nodes**2 / 5000) * (3 if point.local.departures.size else 1)
-        knots = point.model.knots
-        return work + (len(knots.steps) / 2 + len(knots.courses) * nodes**2 / 5000 if knots else 0)
+        work = 7 + len(knots.courses) * (0.01 + nodes**4 / 7e6) if knots else 3 + sets * nodes**2 / 5000
+        return work * (3 if point.local.departures.size else 1)
+
+    @property
+    def dear(self) -> bool:
+        model = self.optimum.point.model
+        return model.links.nodes > LARGE or bool(model.knots and self.round_work > _DEAREST_ROUND)
 
     def screened(self) -> Floats:
         """A rough gain in evidence from adding each possible link."""

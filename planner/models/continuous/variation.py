@@ -111,4 +111,6 @@ def _artefacts(point: Point) -> list[list[float]]:
         return []
     ratios, patterns = eigh(residuals.T @ residuals / sets, others)
     kept = ratios > _BEYOND_CHANCE * (1 + np.sqrt(size / sets)) ** 2
-    return cast(list[list[float]], (others @ patterns[:, kept] * np.sqrt((ratios[kept] - 1) / share)).T.tolist())
+    return cast(
+        list[list[float]], (others @ patterns[:, kept] * np.sqrt((ratios[kept] - 1) / share)).T.tolist()
+    )

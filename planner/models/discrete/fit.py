@@ -96,9 +96,7 @@ class DiscreteFit(Fitted):
         gains: Floats = self._bearing(model.predictor(cells).cuts) * per_cell * model.readings.worth_of_well
         return gains
 
-    def hedged(
-        self, draws: Draws, conditions: Sequence[Condition], times: Sequence[float], block: str
-    ) -> Draws:
+    def hedged(self, draws: Draws, conditions: Sequence[Condition], block: str) -> Draws:
         return draws
 
     def draw(

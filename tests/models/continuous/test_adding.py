@@ -3,7 +3,6 @@ import pytest
 
 from planner.learners.joint.learn import learn_joint
 from planner.models.continuous.adding import added_up, blended
-from planner.records.times import STEADY
 from planner.simulation.world import build_world
 from tests.support.labs import measure
 
@@ -14,7 +13,7 @@ def test_adding_up_sums_single_effects_and_knows_nothing_of_an_untried_reagent()
     point = learn_joint(measure(world, ["control", a, b], replicates=4), world.panel).model.best.point
     data = point.model.data
     seen = {origin.condition: mean for origin, mean in zip(data.origins, data.means, strict=True)}
-    means, variances = added_up(point, [frozenset([a, b]), frozenset([a, untried])], [STEADY] * 2, "")
+    means, variances = added_up(point, [frozenset([a, b]), frozenset([a, untried])], "")
     assert means[0] == pytest.approx(seen[frozenset([a])] + seen[frozenset([b])] - seen[frozenset()])
     assert np.isfinite(variances[0]).all() and np.isinf(variances[1]).all()
 
