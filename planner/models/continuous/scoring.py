@@ -120,7 +120,7 @@ class Scored:
         """Roughly in milliseconds. A small time course counts for less, since it may take longer."""
         point, knots = self.optimum.point, self.optimum.point.model.knots
         sets, nodes = sum(len(layer.freedom) for layer in point.model.layers), point.model.links.nodes
-        work = 7 + len(knots.courses) * (0.01 + nodes**4 / 7e6) if knots else 3 + sets * nodes**2 / 5000
+        work = 7 + len(knots.courses) * (0.01 + nodes**4 / 6e6) if knots else 3 + sets * nodes**2 / 5000
         return work * (3 if point.local.departures.size else 1)
 
     @property
