@@ -101,8 +101,9 @@ def _by_pair(posterior: Posterior) -> tuple[Floats, Floats, Floats, frozenset[Pa
         weights = {key: min(weight, 1.5 if any(link) else 1.0) for key, weight in weights.items()} | {
             link: 1.0
         }
-        if any(link) and posterior.diagnosis and posterior.diagnosis.lagging is not None:
-            weights = {key: weight**_TRUST_IN_TIME for key, weight in weights.items()}
+        if posterior.diagnosis and posterior.diagnosis.lagging is not None:
+            for key in [key for key in weights if np.greater(link, key).any()]:
+                weights[key] **= _TRUST_IN_TIME
         if link.forward != link.backward and not link.hidden:
             instead = weights.pop(Link(False, False, True), 0.0)
             if instead > math.exp(-next_hidden_surcharge(best) - _AS_GOOD):
