@@ -119,6 +119,7 @@ class Adaptive:
         candidates += [earlier[k] for k in rng.permutation(len(earlier))[:_EARLIER_CANDIDATES]]
 
         must_run = draft.counts.total() > standing or not measured.issuperset(panel.design.pin)
+        must_run |= len(panel.times) > 1 and not posterior.is_timed
         menu = Menu(questions, shelf.panel, candidates)
         allocate(menu, draft, _well_price(situation, shelf), rng)
         if not must_run and (stop := _reason_to_stop(situation, menu, draft, shelf)):

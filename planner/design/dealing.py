@@ -81,7 +81,7 @@ def _deal_timed(
     now, earlier = _Tally(), _Tally(measured)
     for request in sorted(requests, key=lambda own: (own.time is None, own.condition == CONTROL)):
         held = request.condition
-        times = _telling_times(held, panel) if request.time is None else [float(request.time)]
+        times = telling_times(held, panel) if request.time is None else [float(request.time)]
         for size in _replicate_sets(request.wells, panel.design.min_replicates, len(blocks)):
             *_, block = min(
                 (now(held, name), now(held, name, request.time), earlier(held, name), now(block=name), name)
@@ -92,7 +92,7 @@ def _deal_timed(
             yield from [Dealt(request, block, time)] * size
 
 
-def _telling_times(held: Condition, panel: Panel) -> Sequence[float]:
+def telling_times(held: Condition, panel: Panel) -> Sequence[float]:
     """A ligand has done nothing yet at time 0."""
     has_ligand = any(panel.reagents[name].is_ligand for name in held)
     return [time for time in panel.times if time > 0 or not has_ligand] or panel.times

@@ -22,8 +22,7 @@ class Menu:
     def __init__(self, questions: Questions, shelf: Panel, conditions: Iterable[Condition]) -> None:
         self.questions, self.shelf, self.panel = questions, shelf, questions.posterior.panel
         self.conditions: list[Condition] = []
-        diagnosis = questions.posterior.diagnosis
-        self.times = self.panel.times[0 if diagnosis and diagnosis.lagging is not None else -1 :]
+        self.times = self.panel.times[0 if questions.posterior.is_timed else -1 :]
         self._discrimination = questions.posterior.best.discrimination(questions.doubts)
         self.extend([CONTROL, *conditions])
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from planner.arrays import Bools, Ints
 from planner.design.allocation import scaled_stakes
+from planner.design.dealing import telling_times
 from planner.design.limits import least_wells
 from planner.design.menu import Menu, effective
 from planner.records.batch import Request
@@ -16,6 +17,8 @@ from planner.records.condition import CONTROL, Condition
 
 _ROUNDS = 6
 """After each, the rivals adapt to the times chosen so far."""
+_MOST_AT_ONE_TIME = 0.4
+"""The questions are those of the present fit, and the next may ask others."""
 
 
 def with_times(requests: Sequence[Request], menu: Menu, late: Collection[Condition]) -> tuple[Request, ...]:
@@ -53,7 +56,15 @@ def _chosen(menu: Menu, counts: Counter[Condition], late: Collection[Condition])
             fresh = effective(chosen + 1.0, size) - effective(chosen + 0.0, size)
             worth = -np.expm1(-rates) @ scaled_stakes(questions.stakes, exponent) * fresh
             condition = int(np.argmax(waiting / np.maximum(menu.wells(counts), 1)))
-            time = int(np.argmax(np.where(_open_times(menu, chosen, condition), worth[condition], -np.inf)))
+            time = int(
+                np.argmax(
+                    np.where(
+                        _open_times(menu, chosen, condition, _MOST_AT_ONE_TIME * size),
+                        worth[condition],
+                        -np.inf,
+                    )
+                )
+            )
             before = waiting[condition]
             take(condition, time)
             exponent += (before - waiting[condition]) * (
@@ -62,7 +73,9 @@ def _chosen(menu: Menu, counts: Counter[Condition], late: Collection[Condition])
     return chosen
 
 
-def _open_times(menu: Menu, chosen: Ints, condition: int) -> Bools:
-    """Controls go first to the times at which other wells have none to be compared with."""
-    lacking: Bools = np.logical_and(chosen.any(axis=0), chosen[condition] == 0)
-    return lacking if menu.conditions[condition] == CONTROL and lacking.any() else np.ones_like(lacking)
+def _open_times(menu: Menu, chosen: Ints, condition: int, most: float) -> Bools:
+    """Controls go first to the times that lack one. No time gets over `most` wells, unless all do."""
+    held = menu.conditions[condition]
+    allowed = np.isin(menu.times, telling_times(held, menu.panel))
+    lacking = np.logical_and(chosen.any(axis=0), chosen[condition] == 0) & (held == CONTROL)
+    return next(own for own in (lacking, allowed & (chosen.sum(axis=0) < most), allowed) if own.any())

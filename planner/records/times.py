@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 from planner.records.wording import listing
 
 STEADY = math.inf
 """The time of a well that has settled, and so of every well without a stated time."""
 MOST_TIMES = 100
+_WIDEST_RATIO = 2.05
+"""An exponential is straight to 3% of its range while the time doubles."""
+_BEFORE_THE_FIRST = 0.25
 _MOST_STATES = 6_000_000
 """Conditions, times moments, times nodes squared. Each takes about a kilobyte while rivals are weighed."""
 NEEDS_CONTINUOUS = "a time course is fitted with rates of change, which discrete states do not have"
@@ -49,10 +53,22 @@ def named_time(name: str) -> float:
     return STEADY if name == time_name(STEADY) else float(name)
 
 
+def followed_moments(times: Collection[float]) -> list[float]:
+    """0, `times`, the steady state, and more moments where those are far apart for their age."""
+    read = sorted({time for time in times if 0 < time < STEADY})
+    moments = [0.0, _BEFORE_THE_FIRST * read[0]]
+    for early, late in pairwise([moments[-1], *read]):
+        parts = math.ceil(math.log(late / early, _WIDEST_RATIO))
+        moments += [*(early * (late / early) ** (part / parts) for part in range(1, parts)), late]
+    return [*moments, STEADY]
+
+
 def oversize_reason(nodes: int, courses: int, times: Collection[float]) -> str | None:
     """Why a time course is too large to learn from. `courses` counts each condition in each block."""
-    most = math.isqrt(_MOST_STATES // max(1, courses * (len(times) + 2)))
-    if nodes <= most or not is_time_course(times):
+    if not is_time_course(times):
+        return None
+    most = math.isqrt(_MOST_STATES // max(1, courses * len(followed_moments(times))))
+    if nodes <= most:
         return None
     return (
         f"A time course of {courses} conditions at {len(times)} times can be learned for at most {most} "

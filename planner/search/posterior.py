@@ -24,6 +24,7 @@ from planner.search.rivals import Rival
 from planner.search.score import Diagnosis, Effects, Fit, Structure
 from planner.search.stored import StoredPosterior, packed, unpacked
 
+_TRUST_IN_TIME = 0.5
 _DRAWS, _FEWEST_DRAWS = 600, 2
 _RIVALS_PREDICTING = 8
 
@@ -101,6 +102,18 @@ class Posterior:
     @cached_property
     def diagnosis(self) -> Diagnosis | None:
         return self.best.diagnosis()
+
+    @property
+    def is_timed(self) -> bool:
+        return self.diagnosis is not None and self.diagnosis.lagging is not None
+
+    @property
+    def trust(self) -> float:
+        """What the margin of a rival that lacks a fitted link counts for.
+
+        Delays let other parents mimic a link in more ways than a search can try.
+        """
+        return _TRUST_IN_TIME if self.is_timed else 1.0
 
     @cached_property
     def reagents_tried(self) -> frozenset[str]:

@@ -27,8 +27,6 @@ _UNSEEN_CHILD = 0.5
 _PROBABLY_SLIGHT = 0.6
 _UNMOVED = 6.0
 _MOST_TRUST = 0.999
-_TRUST_IN_TIME = 0.5
-"""Delays let other parents mimic an edge in more ways than a search can try, so its margin counts half."""
 
 
 @dataclass(frozen=True)
@@ -101,9 +99,8 @@ def _by_pair(posterior: Posterior) -> tuple[Floats, Floats, Floats, frozenset[Pa
         weights = {key: min(weight, 1.5 if any(link) else 1.0) for key, weight in weights.items()} | {
             link: 1.0
         }
-        if posterior.diagnosis and posterior.diagnosis.lagging is not None:
-            for key in [key for key in weights if np.greater(link, key).any()]:
-                weights[key] **= _TRUST_IN_TIME
+        for key in [key for key in weights if posterior.trust < 1 and np.greater(link, key).any()]:
+            weights[key] **= posterior.trust
         if link.forward != link.backward and not link.hidden:
             instead = weights.pop(Link(False, False, True), 0.0)
             if instead > math.exp(-next_hidden_surcharge(best) - _AS_GOOD):
@@ -169,7 +166,8 @@ def _untested_directions(posterior: Posterior, diagnosis: Diagnosis) -> list[Pai
     others, UAI 2008), and those rivals lie too many steps away for the search to find. And where an
     equation fits poorly, its errors decide between directions unless a reagent does; a direction more than
     a step from any reagent needs the whole model to fit.
-    Neither doubt applies where the target was seen to lag.
+    In a time course, a node and its follower fit as well with a learned input moved from one to the other.
+    None of these doubts applies where the target was seen to lag.
     """
     structure, targets = (
         posterior.structure,
@@ -177,6 +175,13 @@ def _untested_directions(posterior: Posterior, diagnosis: Diagnosis) -> list[Pai
     )
     aimed = {j for j, name in enumerate(posterior.nodes) if name in targets}
     loops = loops_among(ancestors(structure.parents, mask_of(posterior.cut_nodes)))
+    stimuli = posterior.panel.assay.stimulus.values() if posterior.panel.assay else ()
+    stated = posterior.panel.targets(posterior.reagents_tried, "mechanism").union(
+        *(own.targets for own in stimuli)
+    )
+    by_learned_input = {
+        j for _, j in structure.direct if posterior.is_timed and posterior.nodes[j] not in stated
+    }
 
     def lags(node: int) -> bool:
         return diagnosis.lagging is not None and bool(diagnosis.lagging[node] and diagnosis.fitting[node])
@@ -186,6 +191,8 @@ def _untested_directions(posterior: Posterior, diagnosis: Diagnosis) -> list[Pai
             return False
         if a in aimed or lags(b) or (diagnosis.fits and posterior.reagents_orienting(a, b)):
             return True
+        if structure.parents[b] == (a,) and a in by_learned_input:
+            return False
         anchored = any(posterior.responds_first(parent, a, b) for parent in structure.parents[a])
         return bool(diagnosis.fitting[b] and (anchored or diagnosis.fits))
 

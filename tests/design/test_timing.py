@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import planner
@@ -34,3 +36,12 @@ def test_advice_names_the_time():
     campaign.tell(world.lab.run(campaign.ask()))
     experiments = [question.experiment for question in campaign.advice().questions if question.condition]
     assert experiments and all("read at time" in experiment for experiment in experiments)
+
+
+def test_a_campaign_goes_on_until_it_has_seen_a_second_time():
+    keys = {"variables": ["A", "B"], "assay": {"cells_per_well": 1, "times": TIMES}, "budget": {"wells": 48}}
+    campaign = planner.Campaign(planner.Panel.from_mapping(keys))
+    readings = np.random.default_rng(0).lognormal(size=(32, 2))
+    frame = pd.DataFrame(readings, columns=["A", "B"])
+    campaign.tell(frame.assign(sample=[f"old{k}" for k in range(32)], reagents="control", time=20))
+    assert len({well.time for well in campaign.ask().wells}) > 1

@@ -10,6 +10,7 @@ import pandas as pd
 from planner.arrays import Floats, Ints
 from planner.records.condition import condition_order
 from planner.records.measurements import Measurements, Well
+from planner.records.times import STEADY
 
 _LEAST_READINGS = 4
 _COLLINEAR = 1e-7
@@ -19,6 +20,11 @@ _MOST_ROWS = 20_000
 def canonical(measurements: Measurements) -> tuple[Measurements, list[str]]:
     """The usable wells and variables in canonical order, and a note on each that was left out."""
     notes, wells = [], []
+    if measurements.times == [0, STEADY]:
+        notes.append(
+            "The wells read at time 0 were left out: a course needs a time between that and the steady state."
+        )
+        measurements = measurements.with_wells(well for well in measurements.wells if well.time)
     for well in measurements.wells:
         seen = np.isfinite(well.values).any(axis=1)
         if not seen.any():

@@ -115,7 +115,9 @@ def _chances(
         for pair in held.symmetric_difference(parts(rival.structure)):
             against[pair] = against.get(pair, 0.0) + math.exp(-rival.margin)
     chances = {
-        pair: 1 / (1 + min(odds, 1.5)) if pair in held else min(odds / (1 + odds), _MOST_FOR_A_RIVAL)
+        pair: 1 / (1 + min(odds**posterior.trust, 1.5))
+        if pair in held
+        else min(odds / (1 + odds), _MOST_FOR_A_RIVAL)
         for pair, odds in against.items()
     }
     return [(pair, round(chance, 4)) for pair, chance in sorted(chances.items()) if chance >= _MENTIONED]

@@ -30,7 +30,7 @@ from planner.stats.transform import rescale
 _CLEAR_SIGN = 1.645
 _USUAL_DEPARTURE = 1.5
 _FLOOR_DOUBT = 0.5
-_VISIBLE_DELAY = 0.5
+_VISIBLE_DELAY, _MEASURED_DELAY = 0.5, 0.6
 
 
 class ContinuousFit:
@@ -129,13 +129,14 @@ class ContinuousFit:
         return Diagnosis(unexplained, misfit, model.tested, ranges, bypassed, self._lagging())
 
     def _lagging(self) -> Bools | None:
-        """A delay counts if, even at its shortest, much of a jump is still to come at the first reading."""
+        """A delay counts if the data fix it, and even at its shortest it shows at the first reading."""
         shelf = self.point.model.shelf
         if not shelf.times:
             return None
         logs, covariance = self.estimates("delay")
-        shortest = shelf.pace * np.exp(logs - _CLEAR_SIGN * np.sqrt(np.diag(covariance)))
-        return np.asarray(shortest > _VISIBLE_DELAY * min(time for time in shelf.times if time))
+        errors = np.sqrt(np.diag(covariance))
+        shortest, first = shelf.pace * np.exp(logs - _CLEAR_SIGN * errors), min(filter(None, shelf.times))
+        return np.asarray((errors < _MEASURED_DELAY * PRIORS.delay.own) & (shortest > _VISIBLE_DELAY * first))
 
     def discrimination(self, doubts: Doubts) -> JointDiscrimination:
         units = self._to_control_units[doubts.sources, doubts.targets]

@@ -4,9 +4,7 @@ A course is all wells of one condition in one block. All courses share one grid,
 reading. Knots are numbered moment by moment, the longest course first, so those of one moment are a slice.
 """
 
-import math
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +12,7 @@ import numpy as np
 from planner.arrays import Bools, Floats, Ints
 from planner.models.continuous.interventions import Exposure, Shelf
 from planner.records.condition import Condition
-from planner.records.times import STEADY
-
-_WIDEST_RATIO = 2.05
-"""An exponential is straight to 3% of its range while the time doubles."""
-_BEFORE_THE_FIRST = 0.25
+from planner.records.times import STEADY, followed_moments
 
 
 class Step(NamedTuple):
@@ -56,7 +50,10 @@ class Knots(NamedTuple):
         blocks: Sequence[str | None],
         times: Sequence[float],
     ) -> Knots:
-        grid, keys = _grid([*shelf.times, *times]), list(zip(conditions, blocks, strict=True))
+        grid, keys = (
+            np.array(followed_moments([*shelf.times, *times])),
+            list(zip(conditions, blocks, strict=True)),
+        )
         moments, lengths = np.searchsorted(grid, times), dict.fromkeys(keys, 0)
         for key, moment in zip(keys, moments.tolist(), strict=True):
             lengths[key] = max(lengths[key], moment + 1)
@@ -87,16 +84,6 @@ class Knots(NamedTuple):
         totals = np.zeros((len(self.courses), *by_set.shape[1:]))
         np.add.at(totals, self.of_sets, by_set)
         return totals
-
-
-def _grid(times: Sequence[float]) -> Floats:
-    """0, `times`, and more moments where those are far apart for the time since the stimulus."""
-    read = sorted({time for time in times if 0 < time < STEADY})
-    grid = [0.0, _BEFORE_THE_FIRST * read[0]]
-    for early, late in pairwise([grid[-1], *read]):
-        parts = math.ceil(math.log(late / early, _WIDEST_RATIO))
-        grid += [*np.geomspace(early, late, parts + 1)[1:-1].tolist(), late]
-    return np.array([*grid, STEADY])
 
 
 def _readings_passed(grid: Floats, times: Sequence[float]) -> Floats:

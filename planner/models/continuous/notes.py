@@ -8,7 +8,7 @@ import numpy as np
 from planner.models.continuous.fit import ContinuousFit
 from planner.models.continuous.inference import dead_log_odds
 from planner.models.continuous.interventions import MOST_BLOCKS
-from planner.records.wording import listing
+from planner.records.wording import count, listing
 
 _NOTABLE_OVERCOUNT = 1.5
 _BEFORE_SCALES, _AFTER_SCALES = "Transform: ", ". Set `transform` in the panel to change it."
@@ -31,6 +31,8 @@ def describe(fit: ContinuousFit, nodes: Sequence[str], finished: bool) -> list[s
             "The network leaves part of the responses unexplained, and conditions that share reagents share "
             f"that error, so {overcount:.1f} conditions count as one."
         )
+    if patterns := len(model.variation.artefacts):
+        notes.append(f"Allowed for {count(patterns, 'pattern')} of noise that many readings of a well share.")
     if (blocks := len({origin.block for origin in model.data.origins})) > MOST_BLOCKS:
         notes.append(
             f"The {blocks} blocks share all but their baselines. At most {MOST_BLOCKS} can be compared."
@@ -44,8 +46,10 @@ def describe(fit: ContinuousFit, nodes: Sequence[str], finished: bool) -> list[s
     acted_on = defaultdict(list)
     for compound, node in fit.structure.direct:
         acted_on[model.shelf.compounds[compound]].append(nodes[node])
+    hedge = "In the best fit, " * bool(model.knots)
     notes += [
-        f"{name} acts directly on {listing(sorted(own), 12)}." for name, own in sorted(acted_on.items())
+        f"{hedge}{name} acts directly on {listing(sorted(own), 12)}."
+        for name, own in sorted(acted_on.items())
     ]
     activity, silent, parents = (
         model.shelf.activity,

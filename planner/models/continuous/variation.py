@@ -18,6 +18,7 @@ from planner.models.continuous.screening import link_information
 
 _FEWEST_CELLS = 5.0
 _BEYOND_CHANCE = 1.3
+_FEW_VARIABLES, _FEWEST_IN_ARTEFACT = 24, 5
 _SCORES_OF_THE_PRIOR = 10
 
 
@@ -37,8 +38,11 @@ def reestimated(optimum: Optimum) -> Variation:
     variation = Variation(_own_spreads(optimum), departures, misfit)
     if not point.model.knots:
         return replace(variation, overcount=_overcount(point))
-    before, variation = point.model.variation, replace(variation, artefacts=_artefacts(point))
-    if point.model.stage == "growing":
+    before, growing = point.model.variation, point.model.stage == "growing"
+    # Among few variables, a response whose links are still missing would pass for an artefact.
+    if not growing or len(point.model.data.variables) > _FEW_VARIABLES:
+        variation = replace(variation, artefacts=_artefacts(point))
+    if growing:
         return variation
     # It may only fall, or the edges that it removes would raise it further.
     overcount = min(_inflation(point), _overcount(point), before.overcount if before.tempered else np.inf)
@@ -100,7 +104,7 @@ def _artefacts(point: Point) -> list[list[float]]:
     """A step of factor analysis on what the other wells of a course leave unexplained in each.
 
     The network's errors last, and these do not, which only a time course can show. A pattern is kept if it
-    is beyond the edge of Marchenko and Pastur.
+    is beyond the edge of Marchenko and Pastur, and spread over more variables than a few edges explain.
     """
     likelihood, model = point.likelihood, point.model
     (sets, size), share = likelihood.surprise.shape, float(np.mean(1 / model.data.wells))
@@ -110,7 +114,8 @@ def _artefacts(point: Point) -> list[list[float]]:
     if np.linalg.eigvalsh(others)[0] <= 0:
         return []
     ratios, patterns = eigh(residuals.T @ residuals / sets, others)
-    kept = ratios > _BEYOND_CHANCE * (1 + np.sqrt(size / sets)) ** 2
-    return cast(
-        list[list[float]], (others @ patterns[:, kept] * np.sqrt((ratios[kept] - 1) / share)).T.tolist()
-    )
+    patterns = others @ patterns
+    shares = patterns**2 / np.diag(others)[:, None]
+    kept = shares.sum(axis=0) ** 2 > _FEWEST_IN_ARTEFACT * (shares**2).sum(axis=0)
+    kept &= ratios > _BEYOND_CHANCE * (1 + np.sqrt(size / sets)) ** 2
+    return cast(list[list[float]], (patterns[:, kept] * np.sqrt((ratios[kept] - 1) / share)).T.tolist())

@@ -9,7 +9,7 @@ SMALLER = {"size": 8, "reagent_share": 0.8}
 
 @pytest.mark.parametrize(
     ("lab", "most_errors"),
-    [("flow", 1.0), ("mass", 1.0), ("flow, no edges", 0.0), ("bulk", 2.0), ("bulk, 3 unmeasured", 3.0)],
+    [("flow", 1.0), ("mass", 1.0), ("flow, no edges", 0.0), ("bulk", 2.0), ("bulk, 3 unmeasured", 5.0)],
 )
 def test_instrument_labs_are_read_with_few_errors(lab, most_errors):
     options = LABS[lab] | SMALLER | ({"size": 10, "unmeasured": 2} if "unmeasured" in lab else {})

@@ -105,8 +105,34 @@ def test_a_time_course_too_large_to_learn_is_refused_at_once():
     names, shelf = [f"V{k}" for k in range(150)], {f"r{k}": {"effect": "mechanism"} for k in range(60)}
     keys = {"variables": names, "reagents": shelf, "budget": {"wells": 400}}
     panel = planner.Panel.from_mapping(keys | {"assay": {"cells_per_well": 1, "times": TIMES}})
-    with pytest.raises(InputError, match="61 conditions at 10 times can be learned for at most 90"):
+    with pytest.raises(InputError, match="61 conditions at 10 times can be learned for at most 86"):
         planner.Campaign(panel)
     frame = pd.DataFrame(np.random.default_rng(0).lognormal(size=(60, 150)), columns=names)
     with pytest.raises(InputError, match="60 conditions at 10 times"):
         planner.learn(frame.assign(reagents=list(shelf), time=TIMES * 6), panel)
+
+
+@pytest.mark.parametrize("seed", [8, 11])
+def test_a_ligand_that_feeds_two_fast_nodes_is_seen_and_orders_neither(seed):
+    rng, times = np.random.default_rng(seed), np.tile(np.repeat([0, 30, 60, 120], 15), 2)
+    given = np.arange(len(times)) >= len(times) / 2
+    first = given * (times > 0) + rng.normal(0, 0.3, len(times))
+    logs = {"A": first, "B": first + rng.normal(0, 0.2, len(times)), "C": rng.normal(0, 0.3, len(times))}
+    frame = np.exp(pd.DataFrame(logs)).assign(reagents=np.where(given, "L", "control"), time=times)
+    keys = {"variables": list("ABC"), "reagents": {"L": {"effect": "mechanism"}}, "transform": "log"}
+    network = planner.learn(frame, planner.Panel.from_mapping(keys | {"assay": {"cells_per_well": 1}}))
+    assert not claims(network)
+    assert [(edge.source, edge.target) for edge in network.select("unoriented")] == [("A", "B")]
+
+
+def test_a_jump_from_time_0_to_the_steady_state_is_no_link():
+    frame = wells(lambda time, x: np.array([1.5, 1.5, 0]) - x, times=(0, 100), replicates=20)
+    network = learned(frame.assign(time=np.where(frame["time"], "steady state", "0")))
+    assert not network.select() and not network.select("unoriented")
+    assert any("time 0 were left out" in note for note in network.notes)
+
+
+def test_one_early_well_does_not_make_fast_nodes_lag():
+    frame = wells(lambda time, x: np.array([1.0, 0, 0]) - x, times=(0, 60, 120, 240, 480))
+    early = frame[:1].assign(time=1, A=np.nan, B=np.nan)
+    assert not learned(pd.concat([frame, early], ignore_index=True)).model.diagnosis.lagging.any()
