@@ -73,6 +73,11 @@ class Links:
         dropped = map(self.cells, change & held)
         return any(a < self.nodes and self.number(block, b, a) in change for block, a, b in dropped)
 
+    def opens_pair(self, change: frozenset[int], held: frozenset[int]) -> bool:
+        """Whether `change` only drops one edge of a 2-cycle."""
+        (block, a, b), *others = map(self.cells, change)
+        return not others and change <= held and a < self.nodes and self.number(block, b, a) in held
+
     def of(self, structure: Structure) -> frozenset[int]:
         slopes = {*structure.edges(), *((self.nodes + k, node) for k, node in structure.direct)}
         shared = (slopes - structure.differing()).union((self.sources + a, b) for a, b in structure.hidden)

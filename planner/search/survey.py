@@ -69,6 +69,9 @@ class Survey[Fitted: Expandable]:
         for proposal in proposals:
             turning = proposal.gain < 0 and self.links.turns(proposal.change, view.fit.held)
             hope = behind - proposal.gain * (SETTINGS.trust_in_turns if turning else 1)
+            if view.fit is self.trials.best and self.links.opens_pair(proposal.change, self.held):
+                # Half of a 2-cycle may only amplify noise, which the quadratic cannot hand back.
+                hope = min(hope, SETTINGS.plateau)
             if hope < 2 * SETTINGS.window and not proposal.change & (view.fit.held ^ self.held):
                 heapq.heappush(
                     self._leads, _Lead(hope, next(self._tickets), behind, len(self._views) - 1, proposal)
