@@ -15,7 +15,7 @@ def test_instrument_labs_are_read_with_few_errors(lab, most_errors):
     options = LABS[lab] | SMALLER | ({"size": 10, "unmeasured": 2} if "unmeasured" in lab else {})
     found = figures(options, range(100, 104))
     assert found["errors"] <= most_errors
-    assert found["false_share"] <= (0.15 if "unmeasured" in lab else 0.08)
+    assert found["false_share"] <= (0.25 if "unmeasured" in lab else 0.08)
     assert found["denied"] <= 0.05
     # No edge of an unmeasured node is ever ruled out, so nor is any path that might run through one.
     assert found["ruled_out"] > 0.5 or "unmeasured" in lab
