@@ -148,7 +148,7 @@ def enzyme_labs(data: Path | None, quick: bool) -> pd.DataFrame:
         "evenly spread times": (world, EvenTimes(Adaptive())),
         "chosen times": (world, Adaptive()),
     }
-    return pd.DataFrame({"arm": arm} | campaign_means(*own, 1 if quick else 20) for arm, own in arms.items())
+    return pd.DataFrame({"arm": arm} | campaign_means(*own, 1 if quick else 10) for arm, own in arms.items())
 
 
 def sbml_labs(data: Path | None, quick: bool) -> pd.DataFrame:

@@ -71,10 +71,10 @@ def test_the_unit_of_time_does_not_matter(of_chain):
 
 def test_a_damped_oscillation_is_fitted_between_its_readings():
     def ringing(time, x):
-        return (np.array([3.0 - 2.5 * x[1], 2 * x[0], x[1]]) - x) / [10, 12, 6]
+        return (np.array([3.0 - 2.5 * x[1], 2 * x[0], 0]) - x) / [10, 12, 6]
 
     network, unread = learned(wells(ringing)), [5.5, 17, 25, 37]
-    assert claims(network) >= {"AB", "BA"} and "CA" not in claims(network)
+    assert claims(network) == {"AB", "BA"}
     predicted = [network.predict("control", time=time)["expected"] for time in unread]
     assert np.log(predicted) == pytest.approx(np.log(solved(ringing, 3, unread)), abs=0.1)
 
