@@ -23,7 +23,7 @@ from planner.search.score import Diagnosis, Pair, Structure
 _AS_GOOD = 2.0
 _CLOSE = 7.0
 _UNTESTED_DIRECTION = 0.75
-_UNSEEN_CHILD = 0.5
+_MERE_PATCH = 0.5
 _PROBABLY_SLIGHT = 0.6
 _UNMOVED = 6.0
 _MOST_TRUST = 0.999
@@ -62,8 +62,15 @@ def weigh_support(posterior: Posterior) -> Support:
             edge[b, a] = max(edge[b, a], linked[pair] - edge[a, b])
         if not diagnosis.fits:
             # A node without readings can lend a poor fit one more curve, for any node that feeds it.
-            edge[:, measured:] = np.minimum(edge[:, measured:], _UNSEEN_CHILD)
+            edge[:, measured:] = np.minimum(edge[:, measured:], _MERE_PATCH)
             linked[:, measured:] = np.minimum(linked, np.triu(edge + edge.T))[:, measured:]
+        if posterior.is_timed and not diagnosis.fits:
+            # The way back round a 2-cycle lends a poor fit one more delay, unless a reagent shows it.
+            held, unaimed = (
+                posterior.structure.adjacency(),
+                ~np.isin(np.arange(len(edge)), posterior.cut_nodes),
+            )
+            edge = np.where(held & held.T & unaimed[:, None], np.minimum(edge, _MERE_PATCH), edge)
     for pair, share in unexplained_responses(posterior).items():
         edge[pair] = max(edge[pair], share)
     own = edge[:measured, :measured]

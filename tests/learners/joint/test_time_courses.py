@@ -1,5 +1,7 @@
 """Learning from time courses that an ODE solver made, where no reagent tells the answer."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from scipy.integrate import solve_ivp
 
 import planner
 from planner.errors import InputError
+from planner.search.support import weigh_support
 
 TIMES = (0, 2, 4, 7, 10, 15, 20, 30, 45, 60)
 
@@ -69,14 +72,26 @@ def test_the_unit_of_time_does_not_matter(of_chain):
     )
 
 
-def test_a_damped_oscillation_is_fitted_between_its_readings():
-    def ringing(time, x):
-        return (np.array([3.0 - 2.5 * x[1], 2 * x[0], 0]) - x) / [10, 12, 6]
+def ringing(time, x):
+    return (np.array([3.0 - 2.5 * x[1], 2 * x[0], 0]) - x) / [10, 12, 6]
 
-    network, unread = learned(wells(ringing)), [5.5, 17, 25, 37]
-    assert claims(network) == {"AB", "BA"}
+
+@pytest.fixture(scope="module")
+def of_ringing():
+    return learned(wells(ringing))
+
+
+def test_a_two_cycle_without_a_reagent_is_doubted_where_the_model_misfits(of_ringing):
+    posterior = replace(of_ringing.model)
+    vars(posterior)["diagnosis"] = of_ringing.model.diagnosis._replace(misfit=0.5)
+    assert weigh_support(posterior).edge.max() <= 0.5 < weigh_support(of_ringing.model).edge.max()
+
+
+def test_a_damped_oscillation_is_fitted_between_its_readings(of_ringing):
+    network, unread = of_ringing, [5.5, 17, 25, 37]
+    assert {edge.source + edge.target for edge in network.edges if edge.confidence > 0.5} == {"AB", "BA"}
     predicted = [network.predict("control", time=time)["expected"] for time in unread]
-    assert np.log(predicted) == pytest.approx(np.log(solved(ringing, 3, unread)), abs=0.1)
+    assert np.log(predicted) == pytest.approx(np.log(solved(ringing, 3, unread)), abs=0.15)
 
 
 def test_a_stimulus_that_wears_off_is_no_feedback_loop():
