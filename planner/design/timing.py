@@ -56,20 +56,11 @@ def _chosen(menu: Menu, counts: Counter[Condition], late: Collection[Condition])
             fresh = effective(chosen + 1.0, size) - effective(chosen + 0.0, size)
             worth = -np.expm1(-rates) @ scaled_stakes(questions.stakes, exponent) * fresh
             condition = int(np.argmax(waiting / np.maximum(menu.wells(counts), 1)))
-            time = int(
-                np.argmax(
-                    np.where(
-                        _open_times(menu, chosen, condition, _MOST_AT_ONE_TIME * size),
-                        worth[condition],
-                        -np.inf,
-                    )
-                )
-            )
-            before = waiting[condition]
+            open_times = _open_times(menu, chosen, condition, _MOST_AT_ONE_TIME * size)
+            time, before = int(np.argmax(np.where(open_times, worth[condition], -np.inf))), waiting[condition]
             take(condition, time)
-            exponent += (before - waiting[condition]) * (
-                rates[condition, time] - rates[condition].mean(axis=0)
-            )
+            gained = rates[condition, time] - rates[condition].mean(axis=0)
+            exponent += (before - waiting[condition]) * gained
     return chosen
 
 

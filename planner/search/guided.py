@@ -85,8 +85,8 @@ class GuidedSearch[Fitted: Expandable](Trials[Fitted]):
                 self.adopt(self.best.rewired(wiring.slopes(), grown=step > 0))
 
     def _rewiring(self, barred: Bools | None = None, tried: Iterable[int] = ()) -> Rewiring:
-        odds, ordinary = (self.prior.odds_at(self.best.held) for _ in range(2))
-        odds[self.prior.far_fetched] = -np.inf
+        ordinary = self.prior.odds_at(self.best.held)
+        odds = np.where(self.prior.far_fetched, -np.inf, ordinary)
         if barred is not None:
             self.links.tables(odds)[0][: self.links.nodes][barred] = -np.inf
         odds[sorted(self.best.held)] = ordinary[sorted(self.best.held)]

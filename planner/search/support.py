@@ -65,12 +65,9 @@ def weigh_support(posterior: Posterior) -> Support:
             edge[:, measured:] = np.minimum(edge[:, measured:], _MERE_PATCH)
             linked[:, measured:] = np.minimum(linked, np.triu(edge + edge.T))[:, measured:]
         if posterior.is_timed and not diagnosis.fits:
-            # The way back round a 2-cycle lends a poor fit one more delay, unless a reagent shows it.
-            held, unaimed = (
-                posterior.structure.adjacency(),
-                ~np.isin(np.arange(len(edge)), posterior.cut_nodes),
-            )
-            edge = np.where(held & held.T & unaimed[:, None], np.minimum(edge, _MERE_PATCH), edge)
+            # An inhibitor may change how fast its own target moves, which passes for feedback from a child.
+            held, cut = posterior.structure.adjacency(), np.isin(np.arange(len(edge)), posterior.cut_nodes)
+            edge = np.where(held & held.T & ~cut[:, None] & cut, np.minimum(edge, _MERE_PATCH), edge)
     for pair, share in unexplained_responses(posterior).items():
         edge[pair] = max(edge[pair], share)
     own = edge[:measured, :measured]

@@ -43,14 +43,9 @@ class Trials[Fitted: Expandable]:
 
     def passed(self) -> dict[Change, float]:
         """The margins of the close structures that were fitted on the way to the best."""
-        margins = {
-            held ^ self.best.held: self.value(self.best) - value for held, value in self._values.items()
-        }
-        return {
-            change: max(margin, 0.0)
-            for change, margin in margins.items()
-            if change and margin < SETTINGS.window
-        }
+        held, best = self.best.held, self.value(self.best)
+        close = {own: value for own, value in self._values.items() if value > best - SETTINGS.window}
+        return {own ^ held: max(best - value, 0.0) for own, value in close.items() if own != held}
 
     def improves(self, fit: Fitted | None) -> bool:
         """Move to `fit` if it is better."""

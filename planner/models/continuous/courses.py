@@ -1,7 +1,7 @@
 """The likelihood of time courses.
 
-The wells of a course share its equations' errors, which drift slowly and travel down the network.
- The rest of the noise, and the scatter among wells and cells, is as at a steady state.
+The wells of a course share its equations' errors, which drift slowly and travel down the network. The rest of
+the noise, and the scatter among wells and cells, is as at a steady state.
 """
 
 from functools import cached_property

@@ -73,7 +73,7 @@ def test_the_unit_of_time_does_not_matter(of_chain):
 
 
 def ringing(time, x):
-    return (np.array([3.0 - 2.5 * x[1], 2 * x[0], 0]) - x) / [10, 12, 6]
+    return (np.array([3.0 - 2.5 * x[1], 2 * x[0], x[1]]) - x) / [10, 12, 6]
 
 
 @pytest.fixture(scope="module")
@@ -81,17 +81,26 @@ def of_ringing():
     return learned(wells(ringing))
 
 
-def test_a_two_cycle_without_a_reagent_is_doubted_where_the_model_misfits(of_ringing):
-    posterior = replace(of_ringing.model)
-    vars(posterior)["diagnosis"] = of_ringing.model.diagnosis._replace(misfit=0.5)
-    assert weigh_support(posterior).edge.max() <= 0.5 < weigh_support(of_ringing.model).edge.max()
+def test_feedback_onto_an_inhibited_parent_is_doubted_where_the_model_misfits(of_ringing):
+    a, b = map(of_ringing.model.nodes.index, "AB")
+
+    def support(misfit):
+        posterior = replace(of_ringing.model)
+        vars(posterior).update(diagnosis=of_ringing.model.diagnosis._replace(misfit=misfit), cut_nodes=[a])
+        return weigh_support(posterior).edge
+
+    assert support(0.5)[b, a] <= 0.5 < min(support(0.0)[b, a], support(0.5)[a, b])
 
 
 def test_a_damped_oscillation_is_fitted_between_its_readings(of_ringing):
     network, unread = of_ringing, [5.5, 17, 25, 37]
-    assert {edge.source + edge.target for edge in network.edges if edge.confidence > 0.5} == {"AB", "BA"}
+    assert {edge.source + edge.target for edge in network.edges if edge.confidence > 0.5} == {
+        "AB",
+        "BA",
+        "BC",
+    }
     predicted = [network.predict("control", time=time)["expected"] for time in unread]
-    assert np.log(predicted) == pytest.approx(np.log(solved(ringing, 3, unread)), abs=0.15)
+    assert np.log(predicted) == pytest.approx(np.log(solved(ringing, 3, unread)), abs=0.1)
 
 
 def test_a_stimulus_that_wears_off_is_no_feedback_loop():

@@ -108,3 +108,14 @@ def test_the_information_in_the_means_is_that_of_the_joint_gaussian(model):
     slopes = np.array([joint_gaussian(moved(point, step))[0] - mean for step in steps]) / 1e-6
     exact = slopes @ np.linalg.solve(covariance, slopes.T)
     assert rows.T @ rows == pytest.approx(exact, rel=0.01, abs=1e-3 * exact.max() ** 0.5)
+
+
+def test_a_loop_close_to_running_away_keeps_the_gradient_true(model):
+    size = model.links.nodes
+    vector, anchors = np.r_[model.layout.centre, 0.9, 0.9], 0 * model.first_anchors()
+    chosen = np.array([size + 2, 2 * size + 1])
+    point = Point(model, chosen, vector, model.no_departures(chosen).departures, anchors)
+    assert point.tangent.effects[:, 1, 1].max() > 4
+    step = np.random.default_rng(0).normal(0, 1e-7, len(vector))
+    difference = (moved(point, step).value - moved(point, -step).value) / 2
+    assert point.gradient @ step == pytest.approx(difference, rel=1e-5)
