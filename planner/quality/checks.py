@@ -8,7 +8,7 @@ from planner.quality.copies import copied_readings, redundant_columns
 from planner.quality.failures import failed_wells
 from planner.quality.outliers import discordant_wells
 from planner.quality.readings import clipped_channels, thin_wells
-from planner.quality.reagents import confounded_conditions, inert_reagents, sweeping_reagents
+from planner.quality.reagents import confounded_conditions, inert_reagents, lone_times, sweeping_reagents
 from planner.quality.responses import responses_from
 from planner.quality.summary import rescaled, thinned, well_means
 from planner.quality.times import as_acting
@@ -49,6 +49,7 @@ def check(measurements: Measurements, panel: Panel) -> tuple[Finding, ...]:
         *inert_reagents(responses, acting, panel, bulk=wells),
         *sweeping_reagents(responses, measurements, panel),
         *confounded_conditions(measurements),
+        *lone_times(measurements),
     )
 
 

@@ -169,6 +169,24 @@ def sweeping_reagents(responses: Responses, measurements: Measurements, panel: P
             )
 
 
+def lone_times(measurements: Measurements) -> Iterator[Finding]:
+    """Conditions that were read only when no other was."""
+    read = {
+        time: {well.condition for well in measurements.wells if well.time == time}
+        for time in measurements.times
+    }
+    compared = {condition for own in read.values() if len(own) > 1 for condition in own}
+    apart = [condition for condition in measurements.conditions if condition and condition not in compared]
+    if apart and len(measurements.conditions) > 1:
+        yield Finding(
+            "confounded-with-time",
+            f"Nothing else was read at the times of {listing([*map(condition_name, apart)])}, so only "
+            "fitted curves tell a shift there from a change with time. Read controls at those times too.",
+            samples=tuple(well.sample for well in measurements.wells if well.condition in apart),
+            reagents=tuple(sorted(CONTROL.union(*apart))),
+        )
+
+
 def confounded_conditions(measurements: Measurements) -> Iterator[Finding]:
     """Conditions that no chain of shared batches and blocks links to the controls."""
     links = nx.Graph((well.condition, well.run) for well in measurements.wells)

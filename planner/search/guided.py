@@ -36,6 +36,8 @@ class Found[Fitted: Expandable]:
     gains: Floats
     weighed: list[int]
     finished: bool
+    passed: dict[Change, float]
+    """The margins of the close structures that were fitted on the way."""
 
 
 class GuidedSearch[Fitted: Expandable](Trials[Fitted]):
@@ -149,12 +151,18 @@ class GuidedSearch[Fitted: Expandable](Trials[Fitted]):
                 self.adopt(self.best.refined())
                 start = self.value(self.best)
         assert margins is not None
-        margins = self.passed() | margins
         if self._large:
             for change, margin in self._rewiring().turns().items():
                 if self.known_gain(self.best, change) is None:
                     margins[change] = min(margin, margins.get(change, math.inf))
-        return Found(self.best, margins, view.gains(), view.quadratic.links.tolist(), self.work < self.limit)
+        return Found(
+            self.best,
+            margins,
+            view.gains(),
+            view.quadratic.links.tolist(),
+            self.work < self.limit,
+            self.passed(),
+        )
 
     def _survey(self, view: View[Fitted]) -> dict[Change, float] | None:
         """The margin of each close rival of the best structure, or None after moving to a better one."""

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from planner.quality.checks import check
+from planner.quality.reagents import lone_times
 from planner.quality.responses import reagent_responses
 from planner.records.provenance import Provenance
 from tests.support.time_courses import CONDITIONS, PANEL, TIMES, course
@@ -41,7 +42,9 @@ def test_nor_does_one_whose_conditions_are_read_at_different_times(seed, cells):
 @pytest.mark.parametrize("cells", [1, 100])
 def test_wells_that_share_no_time_show_nothing(cells):
     data = course([(name, 3 * k) for k, name in enumerate(CONDITIONS * 2)], cells=cells)
-    assert check(data, PANEL) == ()
+    assert [(found.check, found.set_aside) for found in check(data, PANEL)] == [
+        ("confounded-with-time", False)
+    ]
     assert not reagent_responses(data, PANEL).changed.any()
 
 
@@ -88,8 +91,15 @@ def test_cell_counts_and_voltages_are_compared_across_times():
 
 
 def test_one_of_the_copies_of_time_0_stays():
-    data = course([("control", 0), ("EGF", 0), ("EGF", 5)])
+    data = course([("control", 0), ("EGF", 0), ("EGF", 5), ("control", 5)])
     data = changed(data, "EGF at 0", lambda well: replace(well, values=data.wells[0].values))
     assert [(found.check, found.samples) for found in check(data, PANEL)] == [
         ("copied-well", ("EGF at 0 #1",))
     ]
+
+
+def test_a_condition_read_only_when_no_other_was_is_named():
+    shared = [(name, 10) for name in ("control", "EGF")] * 4
+    assert not list(lone_times(course(shared)))
+    (finding,) = lone_times(course([*shared, ("EGF+iA", 20)]))
+    assert finding.reagents == ("EGF", "iA") and len(finding.samples) == 1

@@ -28,9 +28,11 @@ def continuous_posterior(measurements: Measurements, panel: Panel) -> tuple[Post
         prior = LinkPrior.of(knowledge, panel, nodes, model.shelf.compounds, model.links.blocks)
         found = GuidedSearch(Scored.first(model, prior.expected()), prior).run()
     links, held = model.links, found.best.held
-    fit = ContinuousFit(found.best, np.array(sorted(held.union(found.weighed, *found.margins)), dtype=int))
+    # A time course has far more rivals than its survey reaches.
+    margins = found.passed | found.margins if model.knots else found.margins
+    fit = ContinuousFit(found.best, np.array(sorted(held.union(found.weighed, *margins)), dtype=int))
     rivals = []
-    for change, margin in sorted(found.margins.items(), key=lambda item: (item[1], sorted(item[0]))):
+    for change, margin in sorted(margins.items(), key=lambda item: (item[1], sorted(item[0]))):
         structure = links.structure(held ^ change)
         rivals.append(Rival(structure, Move.between(fit.structure, structure), margin))
     slopes, hidden = links.tables(found.gains)
