@@ -6,6 +6,7 @@ from importlib import import_module
 from planner.campaign.ledger import Ledger
 from planner.errors import InputError
 from planner.formats.plate_sources import source_clashes
+from planner.learners.measured import ONLY_JOINT
 from planner.records.panel import Panel
 from planner.records.panel_sections import Assay
 from planner.records.times import oversize_reason
@@ -47,6 +48,10 @@ def check_learnable(panel: Panel, method: str) -> None:
             f"One well would hold over {MOST_READINGS:,} readings, more than can be added. Lower "
             "`assay.cells_per_well`, or list fewer variables."
         )
+    if panel.is_screen:
+        if method != "joint":
+            raise UnfitPanelError(f"{ONLY_JOINT} Choose the strategy `adaptive`, `singles` or `random`.")
+        return
     module, names, what = {
         "joint": ("joint.learn", panel.nodes, "variables and unmeasured nodes"),
         "sat": ("sat", panel.variables, "variables"),

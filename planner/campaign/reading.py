@@ -1,6 +1,5 @@
 """What one state of a campaign's data says. Each step is taken only when asked for, and only once."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +13,7 @@ from planner.records.condition import Condition
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements, Well
 from planner.records.network import Difference, DoseCurve, Draws, Edge, Input, Loop, Model, Network, OpenRoute
+from planner.records.pair_table import PairTable
 from planner.records.panel import Panel
 from planner.records.provenance import omission_notes
 from planner.records.states import gather
@@ -40,6 +40,7 @@ class Verdicts:
     differences: tuple[Difference, ...]
     blocks: dict[str, tuple[Edge, ...]]
     checked_loops: tuple[Loop, ...]
+    unlisted: PairTable | None
     has_model: bool
 
     @classmethod
@@ -116,7 +117,7 @@ class Reading:
 
     def tally(self) -> tuple[int, int, int]:
         """How many directed edges are present, unknown and absent."""
-        return self._tally(lambda: self._verdicts.edges)
+        return self._tally(self.network)
 
     def predict(
         self, condition: str | Iterable[str], block: str | None = None, time: float = STEADY
@@ -133,10 +134,10 @@ class Reading:
         assert model
         return model
 
-    def _tally(self, edges: Callable[[], Iterable[Edge]]) -> tuple[int, int, int]:
+    def _tally(self, network: Callable[[], Network]) -> tuple[int, int, int]:
         def work() -> tuple[int, int, int]:
-            counts = Counter(edge.status for edge in edges() if edge.kind == "directed")
-            return counts["present"], counts["unknown"], counts["absent"]
+            own = network()
+            return own.count("present"), own.count("unknown"), own.count("absent")
 
         return self._journal.derive(f"tally {self.revision}", self.revision, tuple[int, int, int], work)
 
@@ -147,7 +148,7 @@ class Reading:
             # Later commands need the model, and the history needs the tally, so neither is left to relearn.
             if network.model is not None:
                 self._stored_model()
-            self._tally(lambda: network.edges)
+            self._tally(lambda: network)
             return Verdicts.of(network)
 
         return self._kept.derive("network", self.revision, Verdicts, work)
@@ -194,8 +195,14 @@ class Reading:
     def _unlearned(self, why: str) -> Network:
         known = [Edge(a, b, "directed", "present", 1.0) for a, b in self.panel.prior.required]
         known += [Edge(a, b, "directed", "absent", 0.0) for a, b in self.panel.prior.forbidden]
+        unlisted = PairTable.blank(len(self.panel.nodes)) if self.panel.is_screen else None
         return Network.from_edges(
-            self.panel.variables, known, self._method(), [why], unmeasured=self.panel.unmeasured
+            self.panel.variables,
+            known,
+            self._method(),
+            [why],
+            unmeasured=self.panel.unmeasured,
+            unlisted=unlisted,
         )
 
 

@@ -5,11 +5,13 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, cast
 
+from planner.errors import InputError
 from planner.records.measurements import Measurements
 from planner.records.network import Network
 from planner.records.panel import Panel
 from planner.records.wording import listing
 
+ONLY_JOINT = "Only method 'joint' reads a screen's counts."
 _TIMES_APART = "Only method 'joint' learns from delays. This one compares wells within each time."
 
 
@@ -18,6 +20,8 @@ def measured_only[Method: Callable[..., Network]](learner: Method) -> Method:
 
     @wraps(learner)
     def learn(measurements: Measurements, panel: Panel, *args: Any, **options: Any) -> Network:
+        if panel.is_screen:
+            raise InputError(f"{ONLY_JOINT} Use that one.")
         network = learner(measurements, panel.measured_view(), *args, **options)
         if len(measurements.times) > 1:
             network = replace(network, notes=(*network.notes, _TIMES_APART))

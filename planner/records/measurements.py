@@ -22,6 +22,9 @@ class Well:
     `bounds` is [row, variable, lower or upper], where a mark stood in place of a reading. `< 3.2` is
     (-inf, 3.2), and `<LOD` is (-inf, NaN), as its limit is not stated. An error, such as `#DIV/0!`, is
     (-inf, inf). All others have two NaN.
+
+    In a screen, a well is one guide's cells in one `lane`. Its `values` are counts, in the narrowest unsigned
+    type that holds them. `library` has each cell's total over all genes, if more were read than are modelled.
     """
 
     sample: str
@@ -34,6 +37,8 @@ class Well:
     bounds: Floats | None = None
     provenance: Provenance = field(default_factory=Provenance)
     time: float = STEADY
+    lane: str = ""
+    library: Floats | None = None
 
     @property
     def run(self) -> tuple[str, str]:
@@ -53,8 +58,8 @@ class Well:
         return np.asarray(np.isinf(self.bounds).sum(axis=2) == 1)
 
     def with_rows(self, rows: Ints | slice) -> Well:
-        weights, bounds = (None if own is None else own[rows] for own in (self.weights, self.bounds))
-        return replace(self, values=self.values[rows], weights=weights, bounds=bounds)
+        by_row = {name: getattr(self, name) for name in ("values", "weights", "bounds", "library")}
+        return replace(self, **{name: own[rows] for name, own in by_row.items() if own is not None})
 
     def with_columns(self, columns: list[int]) -> Well:
         bounds = None if self.bounds is None else self.bounds[:, columns]

@@ -1,21 +1,25 @@
 """The learned graph, with a verdict on each edge."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
+import numpy as np
+
+from planner.arrays import Bools, Floats
 from planner.errors import InputError, PlannerError
 from planner.records.condition import Condition
 from planner.records.names import respell
+from planner.records.pair_table import Z_90, PairTable
 from planner.records.times import STEADY, is_time_course
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
-    from planner.arrays import Floats
     from planner.records.asked_times import Time
     from planner.records.measurements import Measurements
     from planner.records.panel import Panel
@@ -147,6 +151,9 @@ class Model(Protocol):
 class Network:
     """`edges` holds a directed row for every ordered pair of nodes, then the unoriented and confounded pairs.
 
+    A screen has millions of pairs. So there `edges` leaves the directed ones with next to no support to
+    `unlisted`; `edge`, `select`, `count` and `to_frame` cover both.
+
     `notes` say how the data were read and what was set aside. With blocks, an edge is present here if it is
     in any of them, and `blocks` has the rows of each; they are empty if the method pools the blocks.
     """
@@ -163,6 +170,7 @@ class Network:
     differences: tuple[Difference, ...] = ()
     blocks: dict[str, tuple[Edge, ...]] = field(default_factory=dict, repr=False, hash=False)
     checked_loops: tuple[Loop, ...] = ()
+    unlisted: PairTable | None = field(default=None, repr=False)
 
     @classmethod
     def from_edges(
@@ -173,9 +181,12 @@ class Network:
         notes: Iterable[str] = (),
         rest: Status = "unknown",
         unmeasured: Iterable[str] = (),
+        unlisted: PairTable | None = None,
     ) -> Network:
-        """A network whose unlisted directed edges have the status `rest` and no support."""
+        """A network whose other directed edges are in `unlisted`, or else `rest` with no support."""
         measured, unseen, listed = tuple(variables), tuple(unmeasured), list(edges)
+        if unlisted is not None:
+            return cls(measured, tuple(listed), method, tuple(notes), unmeasured=unseen, unlisted=unlisted)
         names = measured + unseen
         given = {(edge.source, edge.target): edge for edge in listed if edge.kind == "directed"}
         directed = [
@@ -195,10 +206,46 @@ class Network:
 
     def edge(self, source: str, target: str) -> Edge:
         """The verdict on `source -> target`."""
-        return self._directed[source, target]
+        if self.unlisted is None or (source, target) in self._directed or source == target:
+            return self._directed[source, target]
+        return self._unlisted_edge(self._places[source], self._places[target])
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.nodes)}
+
+    def _unlisted_edge(self, a: int, b: int) -> Edge:
+        table = self.unlisted
+        assert table
+        status: Status = "absent" if table.absent[a, b] else "unknown"
+        edge = Edge(self.nodes[a], self.nodes[b], "directed", status, table.confidence.item(a, b))
+        size, spread = table.size.item(a, b), Z_90 * table.error.item(a, b)
+        if not math.isfinite(size + spread):
+            return edge
+        return replace(edge, size=round(size, 4), low=round(size - spread, 4), high=round(size + spread, 4))
+
+    def _unlisted_pairs(self, *statuses: Status) -> Bools:
+        if self.unlisted is None:
+            return np.zeros((0, 0), dtype=bool)
+        pairs = np.where(self.unlisted.absent, "absent" in statuses, "unknown" in statuses)
+        np.fill_diagonal(pairs, False)
+        for source, target in self._directed:
+            pairs[self._places[source], self._places[target]] = False
+        return pairs
 
     def select(self, kind: Kind = "directed", status: Status = "present") -> list[Edge]:
+        edges = self.listed(kind, status)
+        if kind == "directed" and status != "present":
+            edges += [self._unlisted_edge(a, b) for a, b in np.argwhere(self._unlisted_pairs(status))]
+        return edges
+
+    def listed(self, kind: Kind = "directed", status: Status = "present") -> list[Edge]:
+        """As `select`, but without a screen's pairs that have next to no support."""
         return [edge for edge in self.edges if edge.kind == kind and edge.status == status]
+
+    def count(self, status: Status) -> int:
+        """The directed edges of that status."""
+        return len(self.listed(status=status)) + int(self._unlisted_pairs(status).sum())
 
     @property
     def compared_blocks(self) -> tuple[str, ...]:
@@ -225,7 +272,33 @@ class Network:
             cells = [by_arc.get((e.source, e.target)) if e.kind == "directed" else None for e in edges]
             frame[heading] = pd.Series(cells, dtype=float)
         frame["oriented_by"] = frame["oriented_by"].map("+".join)
-        return frame.astype({"sign": "Int64", "size": float, "low": float, "high": float})
+        frame = frame.astype({"sign": "Int64", "size": float, "low": float, "high": float})
+        if self.unlisted is None:
+            return frame
+        return pd.concat([frame, self._unlisted_frame(all)], ignore_index=True).astype(frame.dtypes)
+
+    def _unlisted_frame(self, all: bool) -> pd.DataFrame:
+        import pandas as pd
+
+        table = self.unlisted
+        assert table
+        pairs = self._unlisted_pairs("unknown", "absent") if all else self._unlisted_pairs("unknown")
+        names, (sources, targets) = pd.array(self.nodes, dtype="str"), np.nonzero(pairs)
+        size, spread = table.size[pairs].astype(float), Z_90 * table.error[pairs].astype(float)
+        return pd.DataFrame(
+            {
+                "source": names[sources],
+                "target": names[targets],
+                "kind": "directed",
+                "status": pd.array(["unknown", "absent"], dtype="str")[table.absent[pairs].astype(int)],
+                "confidence": table.confidence[pairs].astype(float),
+                "size": np.where(np.isfinite(spread), size, np.nan).round(4),
+                "low": (size - spread).round(4),
+                "high": (size + spread).round(4),
+                "could_be_confounded": False,
+                "oriented_by": "",
+            }
+        )
 
     def _block_columns(self) -> dict[str, dict[tuple[str, str | None], float | None]]:
         if not self.compared_blocks:
@@ -272,7 +345,7 @@ class Network:
         """The `most` shortest loops that are present, or open with some support for every edge."""
         graph = self.to_networkx()
         graph.add_edges_from(
-            (e.source, e.target) for e in self.select(status="unknown") if e.confidence >= 0.2
+            (e.source, e.target) for e in self.listed(status="unknown") if e.confidence >= 0.2
         )
         unoriented = {frozenset((edge.source, edge.target)) for edge in self.select("unoriented")}
         loops = (loop for loop in _shortest_loops(graph) if frozenset(loop) not in unoriented)

@@ -38,19 +38,17 @@ from planner.records.panel_sections import (
 from planner.records.times import STEADY
 from planner.records.wording import listing
 
-MOST_VARIABLES = 500
-MOST_REAGENTS = 1000
 _MOST_LISTED = 40
 
 
 class Panel(Section):
     """Everything that is known before the first well is run."""
 
-    readout: Annotated[Literal["continuous", "discrete"], KEYWORD] = "continuous"
-    variables: Names = Field(min_length=1, max_length=MOST_VARIABLES)
-    unmeasured: Names = Field(default=(), max_length=MOST_VARIABLES)
+    readout: Annotated[Literal["continuous", "discrete", "counts"], KEYWORD] = "continuous"
+    variables: Names = Field(min_length=1)
+    unmeasured: Names = ()
     spellings: dict[Name, Names] = Field(default={})
-    reagents: dict[Name, Reagent] = Field(default={}, max_length=MOST_REAGENTS)
+    reagents: dict[Name, Reagent] = Field(default={})
     assay: Assay | None = None
     budget: Budget | None = None
     design: Design = Design()
@@ -105,6 +103,11 @@ class Panel(Section):
         for fault in faults(self):
             raise fault
         return self
+
+    @property
+    def is_screen(self) -> bool:
+        """Whether its wells are the guides of a pooled screen, read as counts."""
+        return self.readout == "counts"
 
     @property
     def nodes(self) -> tuple[str, ...]:

@@ -17,12 +17,25 @@ if TYPE_CHECKING:
 
 WELL_COLUMNS = ("sample", "plate", "position", "reagents", "batch", "block")
 """The columns of a table that describe a well, and so cannot name a variable."""
+MOST_VARIABLES, MOST_REAGENTS = 500, 1000
+MOST_GENES, MOST_GUIDES = 2000, 10_000
 _MOST_BACKGROUNDS = 1000
 
 
 def faults(panel: Panel) -> Iterator[Fault]:
     """Each rule may assume that those before it hold, so only the first fault is meaningful."""
-    for rule in (_variables, _unmeasured, _reagents, _assay, _times, _edges, _one_of, _conditions):
+    for rule in (
+        _sizes,
+        _variables,
+        _unmeasured,
+        _reagents,
+        _assay,
+        _screen,
+        _times,
+        _edges,
+        _one_of,
+        _conditions,
+    ):
         yield from rule(panel)
 
 
@@ -49,6 +62,29 @@ def _repeated(names: Iterable[str], keys: Keys) -> Iterator[Fault]:
         if name in seen:
             yield Fault((*keys, position), f"{name!r} is listed twice. Keep one.")
         seen.add(name)
+
+
+def _sizes(panel: Panel) -> Iterator[Fault]:
+    nodes, reagents = (MOST_GENES, MOST_GUIDES) if panel.is_screen else (MOST_VARIABLES, MOST_REAGENTS)
+    for key, size, most in (
+        ("variables", len(panel.variables), nodes),
+        ("unmeasured", len(panel.unmeasured), nodes - len(panel.variables) * panel.is_screen),
+        ("reagents", len(panel.reagents), reagents),
+    ):
+        if size > most:
+            yield Fault((key,), f"it lists {size:,}, and the limit is {most:,}. List only those that matter.")
+
+
+def _screen(panel: Panel) -> Iterator[Fault]:
+    if not panel.is_screen:
+        return
+    unused: dict[Keys, object] = {
+        ("assay", "times"): panel.assay and panel.assay.times,
+        ("discretise",): panel.discretise,
+        ("transform",): panel.transform != "auto",
+    }
+    for keys in (keys for keys, given in unused.items() if given):
+        yield Fault(keys, "it does not apply to `readout: counts`. Remove it, or set `readout: continuous`.")
 
 
 def _variables(panel: Panel) -> Iterator[Fault]:
@@ -79,13 +115,14 @@ def _unmeasured(panel: Panel) -> Iterator[Fault]:
 
 def _reagents(panel: Panel) -> Iterator[Fault]:
     first_doses: dict[str, str] = {}
+    nodes = dict.fromkeys(panel.nodes)
     for name, reagent in panel.reagents.items():
         keys = ("reagents", name)
         if "+" in name:
             yield Fault(keys, "a reagent's name holds no '+', which joins reagents in tables. Rename it.")
         if fold(name) == "control":
             yield Fault(keys, "'control' means a well with no reagent, and needs no entry. Remove it.")
-        yield from _not_nodes(reagent.targets, panel.nodes, (*keys, "target"))
+        yield from _not_nodes(reagent.targets, nodes, (*keys, "target"))
         yield from _repeated(reagent.targets, (*keys, "target"))
         first = first_doses.setdefault(reagent.compound or name, name)
         if panel.reagents[first].is_ligand != reagent.is_ligand:

@@ -16,13 +16,14 @@ from planner.quality.responses import SIGN_OF_LIFE, Responses, reagent_responses
 from planner.records.condition import Condition
 from planner.records.measurements import Measurements
 from planner.records.network import Draws
+from planner.records.packing import packed, unpacked
 from planner.records.panel import Panel
 from planner.records.times import STEADY
 from planner.search.knowledge import Knowledge
 from planner.search.moves import Move
 from planner.search.rivals import Rival
 from planner.search.score import Diagnosis, Effects, Fit, Structure
-from planner.search.stored import StoredPosterior, packed, unpacked
+from planner.search.stored import StoredPosterior
 
 _TRUST_IN_TIME = 0.5
 _DRAWS, _FEWEST_DRAWS = 600, 2

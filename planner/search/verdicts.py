@@ -11,6 +11,7 @@ import numpy as np
 
 from planner.arrays import Bools
 from planner.records.network import Edge, Network, Status
+from planner.records.pair_table import Z_90
 from planner.records.panel import Panel
 from planner.records.times import time_name
 from planner.records.wording import listing
@@ -23,7 +24,6 @@ LEAST_CONFIDENCE = 0.7
 _LEAST_DIRECTION = 0.8
 FALSE_SHARE = 0.025
 MOST_CONFIDENCE_IF_ABSENT = 0.2
-_Z_90 = 1.645
 _PAIRS_NAMED = 12
 
 
@@ -50,7 +50,7 @@ def verdicts(posterior: Posterior) -> list[Edge]:
             if denied[a, b] and pair not in unoriented
             else "unknown"
         )
-        effect, spread = effects.size.item(a, b), _Z_90 * effects.error.item(a, b)
+        effect, spread = effects.size.item(a, b), Z_90 * effects.error.item(a, b)
         # A claim that is not in the best structure as an edge is a path, whose size is not this one.
         known = math.isfinite(effect + spread) and (fitted[a, b] or status != "present")
         return Edge(
@@ -126,7 +126,7 @@ def _slight(posterior: Posterior) -> Bools:
     size, error, _ = posterior.effects
     diagnosis = posterior.diagnosis
     ranges = diagnosis.ranges[:, None] if diagnosis and not (diagnosis.tested and diagnosis.fits) else 1.0
-    return np.asarray((np.abs(size) + _Z_90 * error) * ranges < posterior.panel.effect_floor)
+    return np.asarray((np.abs(size) + Z_90 * error) * ranges < posterior.panel.effect_floor)
 
 
 def _ruled_out(posterior: Posterior, support: Support) -> Bools:

@@ -22,9 +22,9 @@ from planner.models.continuous.screening import link_information
 from planner.records.condition import CONTROL, Condition
 from planner.records.measurements import Measurements
 from planner.records.network import Draws
+from planner.records.packing import packed, unpacked
 from planner.records.panel import Panel
 from planner.search.score import EVERY_BLOCK, Diagnosis, Doubts, Effects, Structure
-from planner.search.stored import packed, unpacked
 from planner.stats.transform import rescale
 
 _CLEAR_SIGN = 1.645

@@ -9,7 +9,7 @@ from planner.models.discrete.cells import Cells, Regime
 from planner.models.discrete.model import Model
 from planner.models.discrete.nuisances import Nuisances
 from planner.models.discrete.readings import Readings
-from planner.search.stored import packed, unpacked
+from planner.records.packing import packed, unpacked
 
 
 @dataclass(frozen=True)
