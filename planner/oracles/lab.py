@@ -14,6 +14,7 @@ from planner.errors import InputError
 from planner.oracles.actions import Actions, Exposure
 from planner.records.batch import Batch, PlannedWell
 from planner.records.condition import Condition
+from planner.records.panel import Panel
 from planner.records.times import STEADY
 
 _WELL_STREAM, _DAY_STREAM = 101, 102
@@ -83,6 +84,12 @@ class SimulatedLab:
             added = combined(actions, well.condition & self.ligands) if well.time else ()
             values = timed(system).sample_at(Exposure(before, added, well.time), self.cells, rng)
         return system.read(values, drift, rng)
+
+
+def cells_per_well(panel: Panel) -> int:
+    if panel.assay is None or panel.assay.cells_per_well is None:
+        raise InputError("A simulation needs `assay.cells_per_well` in the panel; give 1 for bulk readings.")
+    return panel.assay.cells_per_well
 
 
 def combined(actions: Mapping[str, Actions], condition: Condition) -> Actions:

@@ -11,6 +11,7 @@ import networkx as nx
 import numpy as np
 
 from planner.errors import InputError
+from planner.oracles.options import checked
 from planner.records.panel import Panel
 from planner.records.times import STEADY
 
@@ -53,6 +54,31 @@ def hubs(rng: np.random.Generator, size: int, degree: float = 1.3, feedback: flo
         feedback,
         lambda graph, child: 0.5 + np.array([len(graph[p]) for p in range(child)]),
     )
+
+
+def screen(
+    rng: np.random.Generator,
+    size: int,
+    degree: float = 1.5,
+    feedback: float = 0.02,
+    regulator_share: float = 0.1,
+    tail: float = 1.0,
+) -> nx.DiGraph:
+    """Gene regulation: a few regulators have all the edges, and loops run among them.
+
+    Their shares of the targets are log-normal with the deviation `tail`. Each but the first has a parent
+    among them, and other genes have `degree` parents on average.
+    """
+    _check_family(size, degree, feedback)
+    count = min(size, max(2, round(checked("regulator_share", regulator_share) * size)))
+    graph, appeal = nx.empty_graph(size, nx.DiGraph), rng.lognormal(0, checked("tail", tail, most=5), count)
+    for child in range(1, size):
+        odds = appeal[:child]
+        parents = int(min(degree, 1) + rng.random()) if child < count else rng.poisson(degree)
+        for parent in rng.choice(len(odds), min(len(odds), parents), replace=False, p=odds / odds.sum()):
+            graph.add_edge(int(parent), child)
+    _close_loops(graph, range(count), feedback, rng)
+    return _shuffled_names(graph, rng)
 
 
 def empty(rng: np.random.Generator, size: int) -> nx.DiGraph:
@@ -111,6 +137,7 @@ FAMILIES: dict[str, Callable[[np.random.Generator, int], nx.DiGraph]] = {
     "cascade": cascade,
     "uniform": uniform,
     "hubs": hubs,
+    "screen": screen,
     "empty": empty,
     "figure4": lambda rng, size: figure4(),
 }
@@ -123,23 +150,36 @@ def _grow(
     feedback: float,
     appeal: Callable[[nx.DiGraph, int], np.ndarray],
 ) -> nx.DiGraph:
-    if size < 2 or degree < 0 or feedback < 0:
-        raise InputError("A random network needs a size of 2 or more, and no negative degree or feedback.")
+    _check_family(size, degree, feedback)
     graph = nx.empty_graph(size, nx.DiGraph)
     for child in range(1, size):
         odds = appeal(graph, child)
         count = min(child, int(degree + rng.random()))
         for parent in rng.choice(child, count, replace=False, p=odds / odds.sum()):
             graph.add_edge(int(parent), child)
+    _close_loops(graph, range(size), feedback, rng)
+    return _shuffled_names(graph, rng)
+
+
+def _check_family(size: int, degree: float, feedback: float) -> None:
+    if size < 2 or degree < 0 or feedback < 0:
+        raise InputError("A random network needs a size of 2 or more, and no negative degree or feedback.")
+
+
+def _close_loops(graph: nx.DiGraph, members: range, feedback: float, rng: np.random.Generator) -> None:
     closing = [
         (end, start)
-        for start in graph
+        for start in members
         for end in sorted(nx.single_source_shortest_path_length(graph, start, _LONGEST_LOOP - 1))
-        if end != start
+        if end != start and end in members
     ]
-    graph.add_edges_from(closing[k] for k in rng.permutation(len(closing))[: int(np.ceil(feedback * size))])
-    names = [f"X{number}" for number in range(1, size + 1)]
-    place = rng.permutation(size)
+    wanted = int(np.ceil(feedback * len(graph)))
+    graph.add_edges_from(closing[k] for k in rng.permutation(len(closing))[:wanted])
+
+
+def _shuffled_names(graph: nx.DiGraph, rng: np.random.Generator) -> nx.DiGraph:
+    names = [f"X{number}" for number in range(1, len(graph) + 1)]
+    place = rng.permutation(len(graph))
     named = nx.empty_graph(names, nx.DiGraph)
     named.add_edges_from(
         (names[a], names[b]) for a, b in sorted((place[a], place[b]) for a, b in graph.edges)

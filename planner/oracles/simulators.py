@@ -17,12 +17,13 @@ from planner.oracles.exact import ExactLab
 from planner.oracles.instruments.instrument import INSTRUMENTS, Biology, InstrumentedPathway, instrument_for
 from planner.oracles.kernels import Kernel, check_table
 from planner.oracles.kinetic import KineticSystem
-from planner.oracles.lab import SimulatedLab, System, timed
+from planner.oracles.lab import SimulatedLab, System, cells_per_well, timed
 from planner.oracles.linear import LinearSystem
 from planner.oracles.options import Range, checked, checked_range
 from planner.oracles.oracle import Oracle
+from planner.oracles.screen.lab import screen_lab
 from planner.oracles.stimulation import StimulatedPathway, time_scale_for
-from planner.oracles.truth import Line, Truth
+from planner.oracles.truth import Truth
 from planner.records.panel import Panel
 from planner.records.panel_sections import Assay, Stimulus
 from planner.records.times import STEADY
@@ -138,7 +139,7 @@ def sbml_lab(
         rng.uniform(*checked_range("total_sd", total_sd), len(truth.nodes)),
         checked("enzyme_sd", enzyme_sd),
         checked("culture_sd", culture_sd),
-        lysed=_cells_per_well(panel) == 1,
+        lysed=cells_per_well(panel) == 1,
     )
     return _instrumented(culture, truth, panel, seed, instrument, options, _option_names(sbml_lab))[1]
 
@@ -153,7 +154,7 @@ def _instrumented(
     taken: list[str],
 ) -> tuple[InstrumentedPathway, SimulatedLab]:
     """`options` go to the instrument or to `simulated_lab`; the caller has `taken` its own."""
-    name = instrument_for(_cells_per_well(panel), instrument)
+    name = instrument_for(cells_per_well(panel), instrument)
     own = _option_names(INSTRUMENTS[name])
     known = [*taken, *own, *_option_names(simulated_lab)]
     for key in sorted(options.keys() - set(known)):
@@ -252,9 +253,8 @@ def simulated_lab(
 
     With `titrate`, lower doses are weaker. A reagent without stated targets acts on one of `receptors`.
     """
-    if any(line != Line() for line in truth.blocks.values()):
-        raise InputError("Only the enzyme simulator has blocks that differ. Use it, or make them alike.")
-    truth, cells = truth.seen_by(panel), _cells_per_well(panel)
+    truth.check_alike()
+    truth, cells = truth.seen_by(panel), cells_per_well(panel)
     if panel.times != (STEADY,):
         timed(system)
     reached, rng = _places(truth, receptors, "receptor"), np.random.default_rng([seed, _REAGENT_STREAM])
@@ -264,12 +264,6 @@ def simulated_lab(
     drift = checked("well_sd", well_sd, most=10), checked("batch_sd", batch_sd, most=10)
     ligands = frozenset(name for name, reagent in panel.reagents.items() if reagent.is_ligand)
     return SimulatedLab(system, truth.variables, actions, cells, seed, *drift, workers, ligands=ligands)
-
-
-def _cells_per_well(panel: Panel) -> int:
-    if panel.assay is None or panel.assay.cells_per_well is None:
-        raise InputError("A simulation needs `assay.cells_per_well` in the panel; give 1 for bulk readings.")
-    return panel.assay.cells_per_well
 
 
 def _option_names(function: Callable[..., object]) -> list[str]:
@@ -282,6 +276,7 @@ SIMULATORS: dict[str, Callable[..., Oracle]] = {
     "kinetic": kinetic_lab,
     "enzyme": enzyme_lab,
     "sbml": sbml_lab,
+    "screen": screen_lab,
     **{name: partial(enzyme_lab, instrument=name) for name in INSTRUMENTS},
 }
 

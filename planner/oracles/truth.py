@@ -54,6 +54,8 @@ class Truth:
             if hidden:
                 raise InputError("A kinetic model has its own hidden causes. Use `unmeasured` for more.")
             return cls(graph, graph.graph["confounded"])
+        if hidden == 0:
+            return cls(graph)
         apart = [(a, b) for a, b in combinations(graph, 2) if a not in graph[b] and b not in graph[a]]
         if not 0 <= hidden <= len(apart):
             raise InputError(f"This network has room for 0 to {len(apart)} hidden causes, not {hidden}.")
@@ -63,6 +65,10 @@ class Truth:
         graph = self.graph.copy()
         graph.remove_edges_from(self.blocks[known_block(block, self.blocks)].lacks)
         return replace(self, graph=graph, blocks={})
+
+    def check_alike(self) -> None:
+        if any(line != Line() for line in self.blocks.values()):
+            raise InputError("Only the enzyme simulator has blocks that differ. Use it, or make them alike.")
 
     def lacking(self, block: str) -> Bools:
         """The `links` that a block does not have."""

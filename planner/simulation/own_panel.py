@@ -36,7 +36,7 @@ def reading_times(times: object, panel: Panel | Keys | None) -> tuple[float, ...
 
 def check_readout(panel: Panel, readout: str) -> None:
     if readout != panel.readout:
-        fitting = "discrete" if panel.readout == "discrete" else "bulk, flow or mass"
+        fitting = {"discrete": "discrete", "counts": "screen"}.get(panel.readout, "bulk, flow or mass")
         raise InputError(
             f"This simulator gives no {panel.readout} readout. Choose another oracle: {fitting}."
         )

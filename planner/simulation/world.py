@@ -14,6 +14,7 @@ from planner.oracles.oracle import Oracle
 from planner.oracles.simulators import simulator_named
 from planner.oracles.truth import Line, Truth
 from planner.records.panel import Panel
+from planner.simulation.guide_library import SCREEN_ASSAY, guide_shelf, non_targeting_wells, screen_budget
 from planner.simulation.own_panel import check_readout, given, named_for, reading_times, with_limits
 
 _GRAPH_STREAM, _SHELF_STREAM, _UNMEASURED_STREAM, _BLOCK_STREAM = 106, 107, 110, 111
@@ -41,7 +42,8 @@ def build_world(
     hidden: int = 0,
     unmeasured: int | Sequence[str] = 0,
     targets: Sequence[str] | None = None,
-    reagent_share: float = 0.5,
+    reagent_share: float | None = None,
+    guides: int = 2,
     abundance_share: float = 0.0,
     break_every_loop: bool = True,
     doses: Sequence[float] | None = None,
@@ -74,6 +76,9 @@ def build_world(
         The nodes without a reading, or how many to draw.
     targets, reagent_share, break_every_loop
         Reagents are for `targets`, or for a random share of the nodes that starts with one on each loop.
+        The share is a half by default, and in a screen all.
+    guides
+        A screen has so many for each target, named `X_g1`, `X_g2`, ... They knock it down.
     abundance_share, doses
         `anti-X` inhibits the activity of X. `si-X`, this share of the reagents, knocks it down. Each comes
         in all `doses`.
@@ -85,6 +90,7 @@ def build_world(
         When wells may be read after the stimulus. By default those of `panel`; with none, at steady state.
     readout, cells_per_well, max_reagents_per_well, wells, batches
         As in a panel. By default those of `panel`, or else 25 cells, 4 reagents, 48 wells and 4 batches.
+        A screen has 50 cells, 1 guide a cell, 2 wells for each guide and 3 batches.
     panel
         Your own `Panel`, whose nodes and reagents the lab then has; or sections for the one written here.
 
@@ -104,21 +110,34 @@ def build_world(
         if unmeasured or targets or doses or ligands or blocks:
             raise InputError("Your panel has its own nodes, reagents and blocks. Change them there.")
         check_readout(panel, readout or (_readout_of(oracle) if isinstance(oracle, str) else panel.readout))
-        written = with_limits(panel, given(assay), given(budget), {"assay": _ASSAY, "budget": _BUDGET})
+        usual = _usual_limits(panel.readout, len(panel.reagents))
+        written = with_limits(panel, given(assay), given(budget), usual)
         truth = truth.without_readings(name for name in truth.graph if name not in panel.variables)
     else:
         unmeasured = (panel or {}).get("unmeasured", unmeasured)
         truth = truth.without_readings(_draw_unmeasured(truth.graph, unmeasured, seed))
         rng = np.random.default_rng([seed, _SHELF_STREAM])
+        readout = readout or _readout_of(oracle)
+        pooled = readout == "counts"
         if targets is None:
-            targets = graph.graph.get("targets") or _draw_targets(graph, reagent_share, break_every_loop, rng)
+            share = (1 if pooled else 0.5) if reagent_share is None else reagent_share
+            targets = graph.graph.get("targets") or _draw_targets(graph, share, break_every_loop, rng)
+        if pooled and (doses or ligands):
+            raise InputError("A screen has only guides. Leave `doses` and `ligands` out.")
+        shelf = (
+            guide_shelf(targets, guides)
+            if pooled
+            else _shelf(truth.graph, targets, abundance_share, doses, ligands, rng)
+        )
+        usual = _usual_limits(readout, len(shelf))
         sections: dict[str, Any] = {
-            "readout": readout or _readout_of(oracle),
+            "readout": readout,
             "variables": truth.variables,
             "unmeasured": truth.unmeasured,
-            "reagents": _shelf(truth.graph, targets, abundance_share, doses, ligands, rng),
-            "assay": _ASSAY | given(assay) | {"blocks": blocks},
-            "budget": _BUDGET | given(budget),
+            "reagents": shelf,
+            "assay": usual["assay"] | given(assay) | {"blocks": blocks},
+            "budget": usual["budget"] | given(budget),
+            "design": {"controls_per_batch": non_targeting_wells(len(shelf))} if pooled else {},
         }
         sections |= dict(panel or {})
         if times is not None:
@@ -130,7 +149,13 @@ def build_world(
 
 
 def _readout_of(oracle: object) -> str:
-    return "discrete" if oracle == "discrete" else "continuous"
+    return "discrete" if oracle == "discrete" else "counts" if oracle == "screen" else "continuous"
+
+
+def _usual_limits(readout: str, reagents: int) -> dict[str, dict[str, Any]]:
+    if readout == "counts":
+        return {"assay": SCREEN_ASSAY, "budget": screen_budget(reagents)}
+    return {"assay": _ASSAY, "budget": _BUDGET}
 
 
 def _draw_graph(
