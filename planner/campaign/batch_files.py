@@ -13,7 +13,15 @@ from planner.records.condition import condition_name
 from planner.records.plate import position_name
 from planner.records.times import STEADY, time_name
 
-_SHEETS = ("wells.csv", "batch.xlsx", "plate-map.html", "reagents.csv", "schedule.csv", "echo*.csv")
+_SHEETS = (
+    "wells.csv",
+    "library.csv",
+    "batch.xlsx",
+    "plate-map.html",
+    "reagents.csv",
+    "schedule.csv",
+    "echo*.csv",
+)
 
 
 def wells_file(batch: int, campaign_folder: Path) -> Path:
@@ -36,12 +44,16 @@ def write_batch_folder(batch: Batch, ledger: Ledger, campaign_folder: Path) -> N
     if wells.exists():
         _check_shows(wells, batch, ledger)
         return
+    from planner.formats.guide_library import library_table
     from planner.formats.plate_files import write_batch_files
     from planner.formats.tables import write_table
 
     wells.parent.mkdir(exist_ok=True)
     with TemporaryDirectory(prefix=".writing-", dir=campaign_folder) as scratch:
-        write_batch_files(batch, ledger.panel, Path(scratch), ledger.plans[:-1])
+        if ledger.panel.is_screen:
+            write_table(library_table(batch, ledger.panel), Path(scratch, "library.csv"))
+        else:
+            write_batch_files(batch, ledger.panel, Path(scratch), ledger.plans[:-1])
         for file in Path(scratch).iterdir():
             if not wells.with_name(file.name).exists():
                 file.replace(wells.with_name(file.name))
@@ -77,21 +89,22 @@ def _check_shows(wells: Path, batch: Batch, ledger: Ledger) -> None:
 
     columns = ["sample", "position", "reagents", "time"]
     table = read_table(wells, columns).reindex(columns=columns).astype(str)
+    timed = batch.is_time_course
     shown = {
         sample: (
-            position_name(place),
+            position_name(place) or "",
             held,
-            _respelled_time(time) if batch.is_time_course else time_name(STEADY),
+            _respelled_time(time) if timed else time_name(STEADY),
         )
         for sample, place, held, time in table.itertuples(index=False)
     }
     for well in batch.wells:
         held, time = condition_name(well.condition), time_name(well.time)
-        when = f", stopped at {time}" * batch.is_time_course
+        where = f" at {well.position}" * bool(well.position) + f", stopped at {time}" * timed
         if well.sample not in ledger.corrections and shown.get(well.sample) != (well.position, held, time):
             raise InputError(
-                f"{wells}: it does not show the plan, in which {well.sample} is {held} at {well.position}"
-                f"{when}. Move {wells.parent} elsewhere and run `planner plan` for new sheets. If the plan "
+                f"{wells}: it does not show the plan, in which {well.sample} is {held}{where}. "
+                f"Move {wells.parent} elsewhere and run `planner plan` for new sheets. If the plan "
                 "was not followed, record that with `planner correct`."
             )
 

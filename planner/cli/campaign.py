@@ -10,6 +10,7 @@ import typer
 
 from planner.cli import console
 from planner.cli.learn import Samples
+from planner.cli.library import show_library
 from planner.cli.networks import (
     All,
     Block,
@@ -90,7 +91,7 @@ def plan(folder: Folder, json: console.Json = False) -> None:
         )
         return
     if batch and wells:
-        show_batch(batch, campaign)
+        (show_library if campaign.panel.is_screen else show_batch)(batch, campaign)
         files = listing(sorted(file.name for file in wells.parent.iterdir()), 12)
         console.say(f"\nFiles in {wells.parent}: {files}.")
     else:

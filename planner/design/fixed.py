@@ -2,15 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection
-from itertools import combinations, count
+from collections.abc import Collection, Iterable
+from itertools import batched, combinations, count, cycle
 
 from planner.design.limits import BASELINE, Allowance, Draft, proposal_of, share_wells
 from planner.design.purchases import stocked_at_random
 from planner.design.purposes import background_purpose, combination_purpose, single_purpose
 from planner.design.strategy import Proposal, Situation, Stop
 from planner.records.condition import CONTROL, Condition
-from planner.records.one_of import backgrounds, completions, free_reagents, usable_reagents
+from planner.records.one_of import backgrounds, completions, free_reagents, lone_wells, usable_reagents
 from planner.records.panel import Panel
 
 _CONTROL_SHARE = 0.08
@@ -39,8 +39,9 @@ class Separating:
     def propose(self, situation: Situation) -> Proposal | Stop:
         panel = stocked_at_random(situation)
         purposes = {background: background_purpose(background) for background in backgrounds(panel)}
+        alone = lone_wells(panel)
         for condition in separating_conditions(panel):
-            for whole in completions(panel, condition):
+            for whole in alone[min(condition)] if len(condition) == 1 else completions(panel, condition):
                 purposes[whole] = combination_purpose(whole, panel)
         return _in_equal_shares(situation, purposes, "A smallest separating system, in equal shares.")
 
@@ -53,12 +54,13 @@ class Random:
     def propose(self, situation: Situation) -> Proposal | Stop:
         wells = Allowance.of(situation).batch_wells
         draft = Draft(situation, wells)
-        while draft.counts[CONTROL] < _CONTROL_SHARE * wells and draft.add(CONTROL, BASELINE):
+        controls = 0 if situation.panel.is_screen else _CONTROL_SHARE * wells
+        while draft.counts[CONTROL] < controls and draft.add(CONTROL, BASELINE):
             pass
         shelf = stocked_at_random(situation)
         for background in filter(None, backgrounds(shelf)):
             draft.add(background, background_purpose(background))
-        fill_with_combinations(draft, situation, shelf)
+        (_fill_pool if shelf.is_screen else fill_with_combinations)(draft, situation, shelf)
         return proposal_of(draft.requests(), ["Controls and balanced random combinations."], situation)
 
 
@@ -66,13 +68,46 @@ def single_probes(panel: Panel) -> dict[Condition, str]:
     """Each background, then each other reagent on each. Every reagent has a turn before any has a second."""
     purposes = {background: background_purpose(background) for background in backgrounds(panel) if background}
     names = list(filter(set(free_reagents(panel)).__contains__, panel.reagents))
-    wells = [list(completions(panel, frozenset([name]))) for name in names]
+    if panel.is_screen:
+        names = _gene_by_gene(names, panel)
+    alone = lone_wells(panel)
+    wells = [list(alone[name]) for name in names]
     for turn in range(max(map(len, wells), default=0)):
         for place, (name, own) in enumerate(zip(names, wells, strict=True)):
             if turn < len(own):
                 condition = own[(place + turn) % len(own)]
                 purposes[condition] = single_purpose(name, condition, panel)
     return purposes
+
+
+def _gene_by_gene(guides: Iterable[str], panel: Panel) -> list[str]:
+    """Every gene's first guide comes before any gene's second."""
+    seen: Counter[tuple[str, ...]] = Counter()
+    turns = {}
+    for name in guides:
+        targets = panel.reagents[name].targets or (name, "")
+        turns[name] = seen[targets]
+        seen[targets] += 1
+    return sorted(turns, key=turns.__getitem__)
+
+
+def _fill_pool(draft: Draft, situation: Situation, panel: Panel) -> None:
+    """Deal the guides like cards, least used first, and shuffle them anew for each round."""
+    rng, bases = situation.generator(), backgrounds(panel)
+    names, turns = free_reagents(panel), cycle(bases)
+    uses = Counter(name for batch in situation.batches for well in batch.wells for name in well.condition)
+    size = max(1, _well_limit(panel) - len(panel.design.one_of))
+    before = None
+    while bases and draft.wells_left not in (0, before):
+        before = draft.wells_left
+        shuffled = _gene_by_gene((names[k] for k in rng.permutation(len(names))), panel)
+        for hand in batched(sorted(shuffled, key=uses.__getitem__), size, strict=False):
+            base = next(turns)
+            for guides in (hand, hand[:1]):
+                if draft.can_add(condition := base.union(guides)):
+                    draft.add(condition, combination_purpose(condition, draft.panel))
+                    uses.update(guides)
+                    break
 
 
 def fill_with_combinations(
@@ -119,14 +154,17 @@ def fill_with_combinations(
 
 
 def separating_conditions(panel: Panel) -> list[Condition]:
-    """Each reagent gets its own set of conditions, all sets of one size, so that none contains another."""
+    """Each reagent gets its own set of conditions, all sets of one size, so that none contains another.
+
+    A screen's guides go in alone: with a few to a cell, combinations would save next to no conditions.
+    """
     by_targets: dict[tuple[str, ...], str] = {}
     free = set(usable_reagents(panel)).intersection(free_reagents(panel))
     for name in sorted(free, key=lambda name: (panel.reagents[name].cost, name)):
         by_targets.setdefault(panel.reagents[name].targets or (name, ""), name)
     names = sorted(by_targets.values())
     for rows in count(1):
-        if rows >= len(names):
+        if rows >= len(names) or panel.is_screen:
             return [frozenset([name]) for name in names]
         for weight in range(1, rows // 2 + 1):
             fits = math.comb(rows, weight) >= len(names) and weight * len(names) <= rows * _well_limit(panel)

@@ -35,13 +35,16 @@ def usable_wells(assay: Assay) -> int:
 def lay_out(proposal: Proposal, situation: Situation, taken: Iterable[str] = ()) -> Batch:
     """Exactly the wells of `proposal`, on as few plates as hold them, numbered down the columns.
 
-    No well or plate gets a name that is `taken`, or that a measured well has.
+    No well or plate gets a name that is `taken`, or that a measured well has. A screen's wells are all in one
+    pool, which stands for the plate, and have no position.
     """
     assay, number = situation.panel.assay or Assay(), len(situation.batches) + 1
     rng = np.random.default_rng([situation.seed, number, _LAYOUT_STREAM])
     shuffled = [proposal.requests[k] for k in rng.permutation(len(proposal.requests))]
     requests = sorted(shuffled, key=lambda request: request.condition != CONTROL)
     used = {name.casefold() for name in (*taken, *(well.sample for well in situation.measurements.wells))}
+    if situation.panel.is_screen:
+        return Batch(number, _pooled(proposal, situation, f"b{number}_", used), proposal.notes)
     samples, plates = _free_names(f"b{number}_", 3, used), _free_names(f"b{number}_p", 1, used)
     wells = []
     needed = -(-sum(request.wells for request in requests) // usable_wells(assay))
@@ -51,6 +54,16 @@ def lay_out(proposal: Proposal, situation: Situation, taken: Iterable[str] = ())
             where = plate, position_at(*place)
             wells.append(PlannedWell(next(samples), *where, request.condition, request.purpose, block, time))
     return Batch(number, tuple(wells), proposal.notes)
+
+
+def _pooled(proposal: Proposal, situation: Situation, prefix: str, used: set[str]) -> tuple[PlannedWell, ...]:
+    (dealt,) = deal(proposal.requests, 1, situation.panel, situation.measurements.wells)
+    samples = _free_names(prefix, max(3, len(str(len(dealt)))), used)
+    pool = next(_free_names(f"{prefix}pool", 1, used))
+    return tuple(
+        PlannedWell(next(samples), pool, "", request.condition, request.purpose, block)
+        for request, block, _ in dealt
+    )
 
 
 def _usable(assay: Assay) -> tuple[range, range]:

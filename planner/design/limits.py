@@ -12,14 +12,16 @@ from planner.records.batch import Request
 from planner.records.condition import CONTROL, Condition, condition_name, condition_order
 from planner.records.measurements import Measurements
 from planner.records.network import Network
-from planner.records.one_of import completions, usable_reagents
+from planner.records.one_of import plainest_wells, usable_reagents
 from planner.records.panel import Panel
 from planner.records.panel_sections import Assay
 from planner.records.times import time_name
 from planner.records.wording import listing
 
 BASELINE = "The baseline that this batch's other wells are compared with."
+NON_TARGETING = "Non-targeting guides: the baseline that this library's other cells are compared with."
 _AMPLE_CONTROLS = 4
+_NON_TARGETING_PERCENT = 5
 _ROUNDING = 1e-9
 
 
@@ -59,7 +61,8 @@ class Draft:
         self.counts: Counter[Condition] = Counter()
         self.purposes: dict[Condition, str] = {}
         self.wells_left, self.money_left = allowance.batch_wells, allowance.money
-        self._funds, self.owned = allowance.money, allowance.owned
+        self._funds, self.owned = allowance.money, set(allowance.owned)
+        self._unpaid = self.panel.prices(self.panel.reagents, allowance.owned)
         size = min(wells, allowance.batch_wells)
         for condition, count, purpose in _standing_orders(situation, size):
             if condition not in self.counts and self._fits(condition, count):
@@ -96,7 +99,7 @@ class Draft:
         return count <= self.wells_left and cost <= min(self.money_left, self._funds - self._price(condition))
 
     def _price(self, condition: Condition) -> float:
-        return 0.0 if condition <= self.owned else sum(self.panel.prices(condition, self.owned).values())
+        return _price(condition, self.panel, self._unpaid)
 
     def _take(self, condition: Condition, count: int, purpose: str) -> None:
         self.counts[condition] += count
@@ -105,6 +108,16 @@ class Draft:
         self.money_left -= count * self.panel.cost(condition)
         self._funds -= count * self.panel.cost(condition) + self._price(condition)
         self.owned |= condition
+        for compound in _compounds(condition, self.panel):
+            self._unpaid.pop(compound, None)
+
+
+def _compounds(condition: Condition, panel: Panel) -> list[str]:
+    return sorted({panel.reagents[name].compound or name for name in condition})
+
+
+def _price(condition: Condition, panel: Panel, unpaid: Mapping[str, float]) -> float:
+    return sum(unpaid.get(compound, 0.0) for compound in _compounds(condition, panel)) if unpaid else 0.0
 
 
 def least_wells(panel: Panel) -> int:
@@ -166,9 +179,12 @@ def _shortfall(situation: Situation) -> str | None:
     panel, left = situation.panel, Allowance.of(situation)
     orders = {c: count for c, count, _ in reversed(_standing_orders(situation, left.batch_wells))}
     standing = list(Counter(orders).elements())
-    further = [] if any(orders) else [[probe] * least_wells(panel) for probe in _probes(panel) or [CONTROL]]
-    wells = len(standing) + least_wells(panel) * bool(further)
-    money = min(panel.outlay(standing + more, left.owned) for more in further or [[]])
+    further = [] if any(orders) else _probes(panel) or [CONTROL]
+    least, unpaid = least_wells(panel), panel.prices(panel.reagents, left.owned)
+    wells = len(standing) + least * bool(further)
+    money = panel.outlay(standing, left.owned) + min(
+        (least * panel.cost(probe) + _price(probe, panel, unpaid) for probe in further), default=0.0
+    )
     opening = "The budget is spent" if situation.batches else "No useful batch fits the panel"
     if _replicates_in_blocks(panel):
         opening += f", with {_replicates_text(panel)}"
@@ -208,9 +224,8 @@ def check_proposal(situation: Situation, proposal: Proposal) -> None:
     money = panel.outlay(asked_for, left.owned)
     if money > left.money + 1e3 * _ROUNDING:
         raise PlannerError(f"The strategy asked for wells that cost {money:g}, where {left.money:g} is left.")
-    for condition in (request.condition for request in proposal.requests if _replicates_in_blocks(panel)):
-        asked = sum(request.wells for request in proposal.requests if request.condition == condition)
-        if 0 < asked < least_wells(panel):
+    for condition, asked in Counter(asked_for if _replicates_in_blocks(panel) else ()).items():
+        if asked < least_wells(panel):
             raise PlannerError(
                 f"The strategy asked for {condition_name(condition)} in {asked} of the {least_wells(panel)} "
                 f"wells that {_replicates_text(panel)} need."
@@ -221,7 +236,7 @@ def _standing_orders(situation: Situation, wells: int) -> list[tuple[Condition, 
     panel, design, least = situation.panel, situation.panel.design, least_wells(situation.panel)
     orders = []
     if controls := _least_controls(panel, wells):
-        orders.append((CONTROL, controls, BASELINE))
+        orders.append((CONTROL, controls, NON_TARGETING if panel.is_screen else BASELINE))
     if design.bridge is not None:
         orders.append((design.bridge, least, "The bridge, repeated so that batches compare."))
     for pin in design.pin:
@@ -234,12 +249,12 @@ def _standing_orders(situation: Situation, wells: int) -> list[tuple[Condition, 
 
 
 def _least_controls(panel: Panel, wells: int) -> int:
-    """A control for each plate and block, unless the panel asks for none."""
+    """A control for each plate and block, or a share of a library, unless the panel asks for none."""
     if not panel.design.controls_per_batch:
         return 0
     assay = panel.assay or Assay()
-    plates = math.ceil(wells / usable_wells(assay))
-    return max(panel.design.controls_per_batch, least_wells(panel), plates, len(assay.blocks))
+    by_size = wells * _NON_TARGETING_PERCENT / 100 if panel.is_screen else wells / usable_wells(assay)
+    return max(panel.design.controls_per_batch, least_wells(panel), math.ceil(by_size), len(assay.blocks))
 
 
 def _blocks(panel: Panel) -> tuple[str, ...]:
@@ -247,7 +262,7 @@ def _blocks(panel: Panel) -> tuple[str, ...]:
 
 
 def _probes(panel: Panel) -> list[Condition]:
-    return [next(completions(panel, frozenset([name]))) for name in usable_reagents(panel)]
+    return list(plainest_wells(panel).values())
 
 
 def _replicates_in_blocks(panel: Panel) -> bool:

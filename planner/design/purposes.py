@@ -30,11 +30,13 @@ def single_purpose(name: str, condition: Condition, panel: Panel) -> str:
     moves = f"lies downstream of {listing(targets)}" if targets else "responds to it"
     stays = "it failed or its target acts on nothing here" if targets else "it does nothing here"
     reference = condition_name(condition - {name})
+    if panel.is_screen:
+        return f"Compare with {reference}: a gene that moves {moves}."
     return f"Shows {name} on its own. Compare with {reference}: what moves {moves}; if nothing does, {stays}."
 
 
 def combination_purpose(condition: Condition, panel: Panel) -> str:
-    added = sorted(condition.difference(*choices(panel)))
+    added = sorted(panel.beyond_background(condition))
     if len(added) < 2:
         return single_purpose(added[0], condition, panel) if added else background_purpose(condition)
     return (

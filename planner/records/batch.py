@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from planner.records.condition import CONTROL, Condition, condition_name
 from planner.records.times import STEADY
+from planner.records.wording import count
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,6 +67,14 @@ class Batch:
 
     def owned_before(self, batches: Iterable[Batch]) -> Condition:
         return CONTROL.union(*(w.condition for b in batches if b.number < self.number for w in b.wells))
+
+    def library_size(self, panel: Panel) -> str:
+        """As in `a library of 40 guides for 20 genes, 2,000 cells`."""
+        guides = CONTROL.union(*(well.condition for well in self.wells))
+        genes = {target for name in guides for target in panel.reagents[name].targets}
+        cells = panel.assay and panel.assay.cells_per_well
+        size = count(cells * len(self), "cell") if cells else count(len(self), "well")
+        return f"a library of {count(len(guides), 'guide')} for {count(len(genes), 'gene')}, {size}"
 
     def to_frame(self) -> pd.DataFrame:
         """The table of wells.csv."""

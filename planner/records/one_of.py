@@ -25,7 +25,22 @@ def free_reagents(panel: Panel) -> list[str]:
 
 def completions(panel: Panel, condition: Condition) -> Iterator[Condition]:
     """Each well that holds `condition` and no more than the lists demand. Without lists, only itself."""
-    unmet = [names for names in choices(panel) if condition.isdisjoint(names)]
+    return _completions(panel, condition, choices(panel))
+
+
+def lone_wells(panel: Panel) -> dict[str, Iterator[Condition]]:
+    """The completions of each reagent on its own."""
+    lists = choices(panel)
+    return {name: _completions(panel, frozenset([name]), lists) for name in sorted(panel.reagents)}
+
+
+def plainest_wells(panel: Panel) -> dict[str, Condition]:
+    """The first completion of each reagent that has one."""
+    return {name: first for name, wells in lone_wells(panel).items() if (first := next(wells, None))}
+
+
+def _completions(panel: Panel, condition: Condition, lists: list[list[str]]) -> Iterator[Condition]:
+    unmet = [names for names in lists if condition.isdisjoint(names)]
     return filter(panel.allows, (condition.union(picks) for picks in product(*unmet)))
 
 
@@ -36,7 +51,7 @@ def backgrounds(panel: Panel) -> list[Condition]:
 
 def usable_reagents(panel: Panel) -> list[str]:
     """Those that a well may hold with nothing but a background."""
-    return [name for name in sorted(panel.reagents) if any(completions(panel, frozenset([name])))]
+    return list(plainest_wells(panel))
 
 
 def plainest_background(panel: Panel, owned: Condition = CONTROL) -> Condition:

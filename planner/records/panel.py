@@ -255,7 +255,7 @@ class Panel(Section):
             (self.assay is None or len(condition) <= self.assay.max_reagents_per_well)
             and len(compounds) == len(condition)
             and all(self._holds_one(condition, listed) for listed in self.design.one_of)
-            and not any(self._is_vetoed(own) for own in {condition, self._unlisted(condition)})
+            and not any(self._is_vetoed(own) for own in {condition, self.beyond_background(condition)})
             and not any(clash <= names for clash in self.design.never_together)
         )
 
@@ -263,7 +263,8 @@ class Panel(Section):
         names = condition.union(self.reagents[name].compound or name for name in condition)
         return any(len(veto) == len(condition) and veto <= names for veto in self.design.veto)
 
-    def _unlisted(self, condition: Condition) -> Condition:
+    def beyond_background(self, condition: Condition) -> Condition:
+        """Its reagents that are in no list of `one_of`."""
         for listed in self.design.one_of:
             condition = frozenset(
                 name for name in condition if not self._holds_one(frozenset([name]), listed)

@@ -1,0 +1,24 @@
+"""Showing a screen's batch, as guides and cells."""
+
+from typing import TYPE_CHECKING
+
+from planner.cli import console
+
+if TYPE_CHECKING:
+    from planner.campaign.campaign import Campaign
+    from planner.records.batch import Batch
+
+_MOST_GUIDES = 15
+
+
+def show_library(batch: Batch, campaign: Campaign) -> None:
+    from planner.formats.guide_library import library_table
+
+    table = library_table(batch, campaign.panel)
+    shown = table.assign(share=table["share"].map("{:.2%}".format))
+    shown = shown.drop(columns="cells" if table["cells"].isna().any() else "wells")
+    cost = batch.outlay(campaign.panel, campaign.batches)
+    title = f"Batch {batch.number}: {batch.library_size(campaign.panel)}, cost {cost:,g}"
+    console.table(title, list(shown.columns), shown.itertuples(index=False), _MOST_GUIDES)
+    for note in batch.notes:
+        console.say(note)
