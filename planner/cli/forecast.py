@@ -30,10 +30,13 @@ def forecast(
         list[int] | None,
         typer.Option(min=1, help="A budget to try; repeat it for more. By default: half, all, and twice."),
     ] = None,
-    networks: Annotated[int, typer.Option(min=2, help="Simulated labs for each budget.")] = 16,
+    networks: Annotated[
+        int | None, typer.Option(min=2, help="Simulated labs for each budget: 16, or 3 for a screen.")
+    ] = None,
     strategy: Annotated[str, typer.Option(help="The strategy to forecast.")] = "adaptive",
     simulator: Annotated[
-        str | None, typer.Option(help="enzyme (or its flow, mass or bulk), linear, kinetic or discrete.")
+        str | None,
+        typer.Option(help="enzyme (or its flow, mass or bulk), linear, kinetic, discrete or screen."),
     ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     workers: Annotated[int, typer.Option(help="Processes; -1 is one for each core.")] = -1,

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from planner.design.identifiability import Settleable
 
 _BUDGET_MULTIPLES = (0.5, 1, 2)
+_LABS, _SCREENS = 16, 3
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Forecast:
 def forecast(
     panel: Panel,
     wells: Sequence[int] = (),
-    networks: int = 16,
+    networks: int | None = None,
     strategy: str | Strategy = "adaptive",
     simulator: str | None = None,
     seed: int = 0,
@@ -66,11 +67,11 @@ def forecast(
     wells
         The budgets to try: by default half, all and twice the panel's.
     networks
-        The number of simulated labs.
+        The number of simulated labs: by default 16, or 3 for a screen.
     strategy
         A name, or your own.
     simulator
-        By default `discrete` or `enzyme`, as the readout is; the latter in bulk for one cell a well.
+        By default `discrete`, `screen` or `enzyme`, as the readout is; the last in bulk for one cell a well.
     seed, workers
         The first lab's seed, and the number of processes, or -1 for all cores.
     network
@@ -88,6 +89,8 @@ def forecast(
     >>> result.table["wells"].tolist(), result.needed.typical
     ([8.0], 8)
     """
+    if networks is None:
+        networks = _SCREENS if panel.is_screen else _LABS
     if networks < 2 or min(wells, default=1) < 1 or workers == 0:
         raise InputError("A forecast needs at least 2 networks, 1 well in each budget and 1 worker.")
     if not 0 < goal <= 1:
@@ -97,10 +100,10 @@ def forecast(
     check_panel(panel)
     assert panel.budget
     source = SbmlModel(Path(network)) if isinstance(network, str | PathLike) else network
-    labs = LikelyLabs.of(panel, source, simulator)
+    budgets = sorted(set(wells) or {max(1, round(panel.budget.wells * m)) for m in _BUDGET_MULTIPLES})
+    labs = LikelyLabs.of(panel, source, simulator, budgets[-1])
     labs.world(seed, panel.budget.wells)
 
-    budgets = sorted(set(wells) or {max(1, round(panel.budget.wells * m)) for m in _BUDGET_MULTIPLES})
     jobs = [(budget, lab) for budget in budgets for lab in range(seed, seed + networks)]
     outcomes = Parallel(workers, return_as="generator")(
         delayed(_simulate)(labs, strategy, lab, budget) for budget, lab in jobs
@@ -114,6 +117,12 @@ def forecast(
         "An error is a pair of variables whose edges come out wrong or missing. Weaker edges, hidden causes "
         "or failing reagents in the real lab would add to them.",
     ]
+    if labs.scale.genes > 1:
+        notes.append(
+            f"Each lab has {len(labs.scale.panel.nodes)} of the {len(panel.nodes):,} genes, with as many "
+            "wells for each guide, and the figures are scaled up. Rules that name genes or guides are "
+            "left out."
+        )
     if isinstance(network, Network):
         notes.append("Each budget starts afresh, without the wells that the network was learned from.")
     if reason := next(iter(trials["refusal"].dropna()), None):
@@ -124,7 +133,12 @@ def forecast(
 def _simulate(labs: LikelyLabs, strategy: str | Strategy, seed: int, wells: int) -> dict[str, object]:
     trial = run_trial(labs.world(seed, wells), strategy, seed, every_batch=True)
     refusal = None if trial.campaign.batches else trial.campaign.stop_reason
-    return {**trial.summary(), "lab": seed, "budget": wells, "refusal": refusal, "steps": trial.steps}
+    summary, scale = trial.summary(), labs.scale
+    if scale.genes > 1:
+        summary |= {key: summary[key] * scale.guides for key in ("wells", "cost")}
+        summary |= {key: summary[key] * scale.genes for key in ("errors", "correct", "true_edges")}
+    steps = tuple((round(spent * scale.guides), score) for spent, score in trial.steps)
+    return {**summary, "lab": seed, "budget": wells, "refusal": refusal, "steps": steps}
 
 
 def _means(budget: int, trials: pd.DataFrame) -> dict[str, float]:
@@ -140,7 +154,7 @@ def _means(budget: int, trials: pd.DataFrame) -> dict[str, float]:
 
 
 def _settleable(labs: LikelyLabs) -> Settleable | None:
-    if labs.network is not None or not labs.panel.suspected_edges:
+    if labs.network is not None or labs.panel.is_screen or not labs.panel.suspected_edges:
         return None
     from planner.design.identifiability import settleable
 

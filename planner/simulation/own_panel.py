@@ -42,11 +42,27 @@ def check_readout(panel: Panel, readout: str) -> None:
         )
 
 
+def targeted(panel: Panel) -> set[str]:
+    return {target for reagent in panel.reagents.values() for target in reagent.targets}
+
+
+def _regulators_targeted(graph: nx.DiGraph, targets: set[str]) -> nx.DiGraph:
+    """Whoever makes guides for only some genes picks the likely regulators."""
+    missed = [name for name in graph if graph[name] and name not in targets]
+    spare = [name for name in graph if not graph[name] and name in targets]
+    swaps = dict(zip(missed, spare, strict=False))
+    swapped = nx.empty_graph(graph, nx.DiGraph)
+    swapped.update(nx.relabel_nodes(graph, swaps | {b: a for a, b in swaps.items()}))
+    return swapped
+
+
 def named_for(graph: nx.DiGraph, panel: Panel, drawn: bool) -> nx.DiGraph:
     """A `drawn` graph takes the panel's names, with its required edges and without its forbidden ones."""
     if drawn and len(graph) == len(panel.nodes):
         same = set(graph) == set(panel.nodes)
         graph = nx.relabel_nodes(graph, {} if same else dict(zip(graph, panel.nodes, strict=True)))
+        if panel.is_screen:
+            graph = _regulators_targeted(graph, targeted(panel))
         graph.add_edges_from(panel.prior.required)
         graph.remove_edges_from(panel.prior.forbidden)
     for name in panel.nodes:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from itertools import product
 
 import networkx as nx
+import numpy as np
 
+from planner.arrays import Bools
 from planner.graphs.descent import first_reached
 from planner.oracles.truth import Truth
 from planner.records.network import Edge, Network
@@ -61,13 +63,13 @@ class Facts:
 class Claims:
     """`doubted` are the present edges that could be confounded.
 
-    An edge is absent only if every path that could stand for it has an absent step. `implied` are the
-    pairs joined only by a path with an unoriented step.
+    `absent` is [source, target] over the variables. An edge is absent only if every path that could stand
+    for it has an absent step. `implied` are the pairs joined only by a path with an unoriented step.
     """
 
     present: set[Arc]
     doubted: set[Arc]
-    absent: set[Arc]
+    absent: Bools
     unoriented: set[Pair]
     implied: set[Pair]
     confounded: set[Pair]
@@ -79,13 +81,23 @@ class Claims:
         paths = _Paths(directed, unmeasured)
         present = paths.edges()
         firm = paths.edges(_arcs(edge for edge in network.select() if not edge.could_be_confounded))
-        possible = _Paths(directed + _arcs(network.select(status="unknown")), unmeasured).edges()
-        absent = {arc for arc in _arcs(network.select(status="absent")) if unmeasured.isdisjoint(arc)}
         unoriented = {frozenset(arc) for arc in undirected if unmeasured.isdisjoint(arc)}
         linked = _Paths([*directed, *undirected, *((b, a) for a, b in undirected)], unmeasured).edges()
         implied = set(map(frozenset, linked)) - set(map(frozenset, present)) - unoriented
         confounded = paths.confounded(_arcs(network.select("confounded")))
-        return cls(present, present - firm, absent - possible, unoriented, implied, confounded)
+        return cls(present, present - firm, _absent(network), unoriented, implied, confounded)
+
+
+def _absent(network: Network) -> Bools:
+    place, measured = {name: k for k, name in enumerate(network.nodes)}, len(network.variables)
+    possible = ~network.unlisted.absent if network.unlisted else np.ones((len(place),) * 2, dtype=bool)
+    for edge in network.edges:
+        if edge.kind == "directed":
+            possible[place[edge.source], place[edge.target]] = edge.status != "absent"
+    for through in range(measured, len(place)):
+        possible[possible[:, through]] |= possible[through]
+    np.fill_diagonal(possible, True)
+    return ~possible[:measured, :measured]
 
 
 def _arcs(edges: Iterable[Edge]) -> list[Arc]:

@@ -42,7 +42,7 @@ class Score:
 def score(network: Network, truth: Truth) -> Score:
     facts = Facts.of(truth.without_readings(name for name in network.unmeasured if name in truth.graph))
     claims = Claims.of(network)
-    real, hidden, claimed, absent = facts.edges, facts.hidden, claims.present, claims.absent
+    real, hidden, claimed = facts.edges, facts.hidden, claims.present
     only_shared = facts.shared - set(map(frozenset, real))
     unoriented = claims.unoriented | (claims.implied - only_shared)
     missed, invented = hidden - claims.confounded, claims.confounded - hidden - facts.shared
@@ -59,13 +59,15 @@ def score(network: Network, truth: Truth) -> Score:
 
     inverted = sum((b, a) in real for a, b in claimed - real)
     non_edges = facts.variables * (facts.variables - 1) - len(real)
+    place = {name: k for k, name in enumerate(network.variables)}
+    denied = sum(claims.absent.item(place[a], place[b]) for a, b in real if a in place and b in place)
     return Score(
         errors=errors,
         true_edges=len(real) + len(hidden),
         claims=len(claimed) + len(unoriented) + len(claims.confounded),
         false_claims=false_claims,
-        denied=len(absent & real) / max(1, len(real)),
-        ruled_out=len(absent - real) / max(1, non_edges),
+        denied=denied / max(1, len(real)),
+        ruled_out=(int(claims.absent.sum()) - denied) / max(1, non_edges),
         correct=len(claimed & real),
         inverted=inverted,
         added=len(claimed - real) - inverted,

@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from planner.campaign.campaign import Campaign
 from planner.design.strategy import Strategy
+from planner.errors import InputError
 from planner.learners.methods import Learner
 from planner.oracles.oracle import Oracle
 from planner.progress import listening
@@ -49,6 +50,14 @@ def play(campaign: Campaign, lab: Oracle) -> Iterator[Batch]:
         yield batch
 
 
+def campaign_in(world: World, strategy: str | Strategy, seed: int, learner: Learner | None) -> Campaign:
+    if isinstance(strategy, Ceiling):
+        if world.panel.is_screen:
+            raise InputError("The ceiling cannot plan a screen. Choose `adaptive`, `singles` or `random`.")
+        strategy = replace(strategy, truth=world.truth)
+    return Campaign(world.panel, strategy=strategy, seed=seed, learner=learner)
+
+
 def run_trial(
     world: World,
     strategy: str | Strategy = "adaptive",
@@ -75,11 +84,9 @@ def run_trial(
     >>> run_trial(build_world(size=3, wells=12), "random").summary()["wells"]
     12
     """
-    if isinstance(strategy, Ceiling):
-        strategy = replace(strategy, truth=world.truth)
     import_module("scipy.linalg")  # the limit only reaches libraries that are already loaded
     with threadpool_limits(1), listening(None):
-        campaign = Campaign(world.panel, strategy=strategy, seed=seed, learner=learner)
+        campaign = campaign_in(world, strategy, seed, learner)
         steps = tuple(
             (sum(map(len, campaign.batches)), score(campaign.network(), world.truth))
             for _ in play(campaign, world.lab)

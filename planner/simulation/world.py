@@ -110,7 +110,7 @@ def build_world(
         if unmeasured or targets or doses or ligands or blocks:
             raise InputError("Your panel has its own nodes, reagents and blocks. Change them there.")
         check_readout(panel, readout or (_readout_of(oracle) if isinstance(oracle, str) else panel.readout))
-        usual = _usual_limits(panel.readout, len(panel.reagents))
+        usual = usual_limits(panel.readout, len(panel.reagents))
         written = with_limits(panel, given(assay), given(budget), usual)
         truth = truth.without_readings(name for name in truth.graph if name not in panel.variables)
     else:
@@ -129,7 +129,7 @@ def build_world(
             if pooled
             else _shelf(truth.graph, targets, abundance_share, doses, ligands, rng)
         )
-        usual = _usual_limits(readout, len(shelf))
+        usual = usual_limits(readout, len(shelf))
         sections: dict[str, Any] = {
             "readout": readout,
             "variables": truth.variables,
@@ -152,7 +152,7 @@ def _readout_of(oracle: object) -> str:
     return "discrete" if oracle == "discrete" else "counts" if oracle == "screen" else "continuous"
 
 
-def _usual_limits(readout: str, reagents: int) -> dict[str, dict[str, Any]]:
+def usual_limits(readout: str, reagents: int) -> dict[str, dict[str, Any]]:
     if readout == "counts":
         return {"assay": SCREEN_ASSAY, "budget": screen_budget(reagents)}
     return {"assay": _ASSAY, "budget": _BUDGET}

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,13 @@ from planner.formats.panel_file import read_panel
 from planner.learners.methods import Learner
 from planner.oracles.networks import SbmlModel
 from planner.records.panel import Panel
-from planner.simulation.world import World, build_world
+from planner.simulation.trial import campaign_in
+from planner.simulation.world import World, build_world, usual_limits
 
 GROUPS = ("network", "oracle", "strategy", "learner")
 _HOW_TO_RUN = ("name", "out", "replicates", "workers", "scheduler")
+_BUDGET_KEYS = ("wells", "batches", "max_reagents_per_well")
+_GENES_IF_UNKNOWN = 200
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,9 @@ class Replicate:
         self._make(self.settings["oracle"] | {"_partial_": True})
         self.strategy()
         self.learner()
-        if self.panel or self.settings.get("times") or isinstance(network, SbmlModel):
+        if self.settings["oracle"].get("readout") == "counts":
+            campaign_in(self.world(), self.strategy(), self.settings["seed"], self.learner())
+        elif self.panel or self.settings.get("times") or isinstance(network, SbmlModel):
             self.world()
 
     def _make(self, config: dict[str, Any]) -> Any:
@@ -95,11 +101,25 @@ def replicates(config: dict[str, Any], names: dict[str, str], code: tuple[str, .
 
 
 def panel_or(key: str, default: int, *, _root_: DictConfig) -> int:
-    """In configs, `${panel_or:wells,96}` is that of the study's panel file, or else 96."""
+    """In configs, `${panel_or:wells,96}` is that of the study's panel file, or else 96.
+
+    A screen without a panel file has a budget that suits its number of guides.
+    """
     if not (panel := own_panel(_root_.get("panel"))):
-        return default
+        return _screen_budget(_root_).get(key, default) if key in _BUDGET_KEYS else default
     numbers = {"nodes": len(panel.nodes), **dict(panel.assay or {}), **dict(panel.budget or {})}
     return int(numbers.get(key) or default)
+
+
+def _screen_budget(config: DictConfig) -> dict[str, int]:
+    if config.oracle.get("readout") != "counts":
+        return {}
+    shelf, size = config.shelf, config.network.get("size", _GENES_IF_UNKNOWN)
+    factors = (len(shelf.targets),) if shelf.targets else (size, shelf.reagent_share)
+    # Anything but numbers is refused by name when the world is built.
+    guides = prod(f for f in (*factors, shelf.get("guides")) if isinstance(f, int | float))
+    usual = usual_limits("counts", round(guides))
+    return usual["assay"] | usual["budget"]
 
 
 def own_panel(setting: object) -> Panel | None:
