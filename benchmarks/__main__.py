@@ -1,7 +1,7 @@
 """Run benchmarks on one core, print each as a Markdown table and save it as CSV.
 
 A topic is a module of this folder with `run(data, quick) -> pandas.DataFrame`, or with `PARTS`, such
-functions by name. `TOPIC:PART` runs one of those.
+functions by name. `TOPIC:PART` runs one of those. `--seeds` and `--methods` go to those that take them.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from importlib import import_module
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,7 +33,7 @@ def split(asked: str) -> tuple[str, str]:
     return topic.replace("-", "_"), part
 
 
-def tables_of(topic: str, part: str) -> dict[str, Callable[[Path | None, bool], pd.DataFrame]]:
+def tables_of(topic: str, part: str) -> dict[str, Callable[..., pd.DataFrame]]:
     module = import_module(f"benchmarks.{topic}")
     parts = getattr(module, "PARTS", {})
     if part and part not in parts:
@@ -57,6 +58,8 @@ def main() -> int:
     parser.add_argument("topics", nargs="*", help=f"any of {', '.join(known)}; all by default")
     parser.add_argument("--data", type=Path, help="the folder of public data")
     parser.add_argument("--quick", action="store_true", help="small inputs, to check that everything runs")
+    parser.add_argument("--seeds", type=int, nargs="+", help="for screens: these in place of the usual")
+    parser.add_argument("--methods", nargs="+", help="for screens: only these, such as planner z-score")
     parser.add_argument("--out", type=Path, default=HERE.parent / "outputs" / "benchmarks")
     options = parser.parse_args()
     if unknown := sorted({split(asked)[0] for asked in options.topics} - set(known)):
@@ -67,11 +70,13 @@ def main() -> int:
     for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     options.out.mkdir(parents=True, exist_ok=True)
+    chosen = {key: own for key in ("seeds", "methods") if (own := getattr(options, key))}
     failed = []
     for topic in options.topics or known:
         try:
             for name, run in tables_of(*split(topic)).items():
-                table = run(options.data, options.quick)
+                taken = {key: own for key, own in chosen.items() if key in signature(run).parameters}
+                table = run(options.data, options.quick, **taken)
                 table.to_csv(options.out / f"{name}{'-quick' * options.quick}.csv", index=False)
                 print(f"## {name}\n\n{markdown(table)}\n", flush=True)
         except Exception:
