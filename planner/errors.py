@@ -1,6 +1,7 @@
 """The exceptions that the package raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -14,6 +15,17 @@ class InputError(PlannerError, ValueError):
 
 class MissingConditionsError(InputError):
     """A method needs conditions that the data do not hold yet."""
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """An input error inside the block starts with `source`, once."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith((f"{source}:", f"{source},")):
+            raise
+        raise InputError(f"{source}: {error}") from None
 
 
 def nearest(word: str, known: Iterable[str]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from planner.campaign.amendments import amendments, withdrawal
 from planner.campaign.batch_files import refuse_other_sheets, retiring, write_batch_folder
 from planner.campaign.journal import Journal
-from planner.campaign.ledger import Amendment, Ledger, Start
+from planner.campaign.ledger import Amendment, Ledger, Start, first_id
 from planner.campaign.panel_limits import check_change, check_learnable, check_panel, check_replicable
 from planner.campaign.reading import Reading
 from planner.campaign.store import Store
@@ -170,6 +170,12 @@ class Campaign:
         """Every well whose results are in, usable or not, with the number of the entry that holds them."""
         return {sample: number for sample, (number, _) in self._journal.ledger.arrivals.items()}
 
+    def unplanned(self) -> list[str]:
+        """The wells that are in and that no batch asked for, which further lanes of a guide are not."""
+        ledger = self._journal.ledger
+        planned = {well.sample for batch in ledger.batches for well in batch.wells}
+        return [sample for sample in ledger.arrivals if planned.isdisjoint([sample, first_id(sample)])]
+
     def times_read(self) -> list[float]:
         """The time of every well whose results are in, usable or not."""
         return [arrival.time for _, arrival in self._journal.ledger.arrivals.values()]
@@ -199,7 +205,8 @@ class Campaign:
         Parameters
         ----------
         results
-            A DataFrame, a file or several files, with `sample` and a column for each variable.
+            A DataFrame, a file or several files, with `sample` and a column for each variable. A screen's
+            cells may have their guide in place of `sample`.
         close
             Mark the pending batch's missing wells failed.
         replace
@@ -219,12 +226,14 @@ class Campaign:
         (None, 1)
         """
         from planner.campaign.intake import Intake
+        from planner.campaign.screen_intake import ScreenIntake
         from planner.formats.results import read_results
 
         nothing = results is None or (close and getattr(results, "empty", False))
         wells = [] if nothing else read_results(results, self.panel, samples)
-        with self._journal.changing() as (_, change):
-            change += Intake(self._journal, replace).news(wells, close)
+        with self._journal.changing() as (ledger, change):
+            intake = ScreenIntake if ledger.panel.is_screen else Intake
+            change += intake(self._journal, replace).news(wells, close)
         return self.findings()
 
     def exclude(self, samples: str | Iterable[str], reason: str) -> None:

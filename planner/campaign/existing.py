@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from planner.campaign.reading import overruled, with_notes
 from planner.campaign.repeats import without_repeats
+from planner.campaign.screen_repeats import by_lane, without_copies
 from planner.campaign.timing import check_times
 from planner.design.strategy import Situation
 from planner.errors import InputError, suggest
@@ -88,7 +89,7 @@ def read_measurements(data: Data, panel: Panel, samples: File | None = None) -> 
             )
     check_times(results, panel)
     check_spelling(panel.variables, (result.states for result in results), results[0].place)
-    results = without_repeats(results, panel)
+    results = by_lane(without_copies(results), {}) if panel.is_screen else without_repeats(results, panel)
     return gather(panel.variables, each_once((result, result.as_labelled(panel)) for result in results))
 
 

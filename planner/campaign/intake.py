@@ -9,7 +9,7 @@ from planner.campaign.ledger import Ending
 from planner.campaign.matching import Matcher, Slot, name_the_plate
 from planner.campaign.old_plates import is_old_plate
 from planner.campaign.repeats import lacks_id, named_as_recorded, without_repeats
-from planner.campaign.strays import without_blanks
+from planner.campaign.strays import Matches, without_blanks
 from planner.campaign.timing import Schedule
 from planner.errors import InputError, suggest
 from planner.formats.results import Result, each_once
@@ -39,9 +39,7 @@ class Intake:
             check_spelling(
                 panel.variables, [*earlier, *(result.states for result in filled)], filled[0].place
             )
-        filled = self._schedule.admitted(filled)
-        slots = self._once_each(without_blanks([(result, self._matcher.slot(result)) for result in filled]))
-        self._refuse_old_plates()
+        slots = self._matched(self._schedule.admitted(filled))
         run_with = {r.labels.get("batch", ""): name for r, s in slots if (name := self._batch_of(r, s))}
         wells = [(r, self._planned(r, slot) if slot else self._unplanned(r, run_with)) for r, slot in slots]
         each_once(wells)
@@ -61,7 +59,12 @@ class Intake:
             change.append(Ending(pending.number, "close"))
         return change
 
-    def _once_each(self, slots: list[tuple[Result, Slot | None]]) -> list[tuple[Result, Slot | None]]:
+    def _matched(self, results: list[Result]) -> Matches:
+        slots = self._once_each(without_blanks([(result, self._matcher.slot(result)) for result in results]))
+        self._refuse_old_plates()
+        return slots
+
+    def _once_each(self, slots: Matches) -> Matches:
         """A table under a second name is left out, or takes the names that its wells have on record."""
         loose = [result for result, slot in slots if not slot and lacks_id(result)]
         if not loose:
@@ -102,7 +105,7 @@ class Intake:
         if slot:
             return _batch_name(result, slot)
         _, old = self._ledger.arrivals.get(result.name or "", (0, None))
-        return old.batch if old and _labelled(old.batch, result) else None
+        return old.batch if old and has_batch_label(old.batch, result) else None
 
     def _planned(self, result: Result, slot: Slot) -> Coded:
         well, name = slot.well, condition_name(slot.well.condition)
@@ -145,7 +148,7 @@ class Intake:
         return (
             well.condition in (old.condition, self._ledger.corrections.get(well.sample))
             and (old.block, old.time) == (well.block, well.time)
-            and _labelled(old.batch, result)
+            and has_batch_label(old.batch, result)
         )
 
     def _same_readings(self, sample: str, result: Result) -> bool:
@@ -155,7 +158,7 @@ class Intake:
         return same_readings(old, result.as_well(sample, old[0].condition, "", "", old[0].time))
 
 
-def _labelled(batch: str, result: Result) -> bool:
+def has_batch_label(batch: str, result: Result) -> bool:
     return "batch" not in result.labels or result.labels["batch"] in (batch, batch.partition(" ")[2])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -53,12 +54,10 @@ class Journal:
         plates = {well.sample: well.plate for batch in self._ledger.batches for well in batch.wells}
         wells = []
         for number, a in arrivals:
-            values, weights, bounds = self._readings[number]
+            values, weights, bounds, library = self._readings[number]
             plate = plates.get(a.sample, "")
-            well = Well(
-                a.sample, a.condition, values, a.batch, a.block, weights, plate, bounds, a.provenance, a.time
-            )
-            wells.append((well, a.states))
+            well = Well(a.sample, a.condition, values, a.batch, a.block, weights, plate, bounds, a.provenance)
+            wells.append((replace(well, time=a.time, lane=a.lane, library=library), a.states))
         return wells
 
     def recall(self, name: str, state: int, kind: Any) -> Any:
@@ -108,5 +107,7 @@ def _entry(item: Entry | Coded) -> tuple[Entry, Readings | None]:
     if not isinstance(item, tuple):
         return item, None
     well, states = item
-    arrival = Arrival(well.sample, well.condition, well.batch, well.block, states, well.provenance, well.time)
-    return arrival, (well.values, well.weights, well.bounds)
+    arrival = Arrival(
+        well.sample, well.condition, well.batch, well.block, states, well.provenance, well.time, well.lane
+    )
+    return arrival, (well.values, well.weights, well.bounds, well.library)

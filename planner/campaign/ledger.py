@@ -33,6 +33,14 @@ class Arrival:
     states: States | None
     provenance: Provenance = field(default_factory=Provenance)
     time: float = STEADY
+    lane: str = ""
+
+
+@dataclass(frozen=True)
+class Pooling:
+    """Planned wells of a screen that are in, since their guide's cells came in other wells."""
+
+    samples: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,15 @@ class Amendment:
     reagents: str = ""
 
 
-Entry = Start | Panel | Batch | Arrival | Ending | Amendment
+FURTHER = "#"
+"""A screen's further wells of one id are `b1_007#2` and so on."""
+
+
+def first_id(sample: str) -> str:
+    return sample.partition(FURTHER)[0]
+
+
+Entry = Start | Panel | Batch | Arrival | Pooling | Ending | Amendment
 
 
 class Ledger:
@@ -74,6 +90,7 @@ class Ledger:
         self.planned_at: dict[int, int] = {}
         self.closed: set[int] = set()
         self.arrivals: dict[str, tuple[int, Arrival]] = {}
+        self.pooled: set[str] = set()
         self.corrections: dict[str, Condition] = {}
         self.rulings: dict[str, Amendment] = {}
         for entry in entries:
@@ -105,6 +122,8 @@ class Ledger:
                 self.arrivals[entry.sample] = number, entry
                 if self.ruled(entry.sample, "restore"):
                     del self.rulings[entry.sample]
+            case Pooling():
+                self.pooled.update(entry.samples)
             case Amendment(action="correct"):
                 self.corrections[entry.sample] = self.panel.condition(entry.reagents)
             case Amendment():
@@ -124,7 +143,7 @@ class Ledger:
         ]
 
     def missing(self, batch: Batch) -> list[PlannedWell]:
-        return [well for well in batch.wells if well.sample not in self.arrivals]
+        return [w for w in batch.wells if w.sample not in self.arrivals and w.sample not in self.pooled]
 
     @property
     def pending(self) -> Batch | None:

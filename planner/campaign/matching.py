@@ -39,7 +39,7 @@ class Matcher:
         self._first_without_plate: dict[Path, Slot] = {}
         withdrawn = [Slot(batch.number, well) for batch in ledger.withdrawn for well in batch.wells]
         names = {name for slot in withdrawn for name in (slot.well.sample, slot.well.plate)}
-        self._retired = sorted(names - self.by_sample.keys() - self._plates)
+        self._retired = dict.fromkeys(sorted(names - self.by_sample.keys() - self._plates))
         self._withdrawn: dict[tuple[int, str], list[PlannedWell]] = {}
         for slot in withdrawn:
             self._withdrawn.setdefault((slot.batch, slot.well.position), []).append(slot.well)

@@ -5,6 +5,7 @@ file between commands, so that the folder can be copied (https://sqlite.org/atom
 """
 
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
@@ -15,15 +16,15 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from planner.arrays import Floats
-from planner.campaign.ledger import Amendment, Arrival, Ending, Entry, Start
+from planner.campaign.ledger import Amendment, Arrival, Ending, Entry, Pooling, Start
 from planner.errors import InputError, PlannerError
 from planner.records.batch import Batch
 from planner.records.panel import Panel
 
 FILE_NAME = "campaign.sqlite"
-FORMAT_VERSION = 2
-Readings = tuple[Floats, Floats | None, Floats | None]
-"""A well's values, weights and bounds."""
+FORMAT_VERSION = 3
+Readings = tuple[Floats, Floats | None, Floats | None, Floats | None]
+"""A well's values, weights, bounds and library."""
 
 _WAIT_SECONDS = 120.0
 _KINDS: dict[str, type] = {
@@ -31,6 +32,7 @@ _KINDS: dict[str, type] = {
     "panel": Panel,
     "batch": Batch,
     "arrival": Arrival,
+    "pooling": Pooling,
     "ending": Ending,
     "amendment": Amendment,
 }
@@ -40,7 +42,13 @@ _SCHEMA = (
     "CREATE TABLE readings (entry INTEGER PRIMARY KEY REFERENCES entries, cells BLOB NOT NULL, weights BLOB)",
     "CREATE TABLE derived (name TEXT PRIMARY KEY, state TEXT NOT NULL, body TEXT NOT NULL)",
 )
-_MIGRATIONS = {1: "ALTER TABLE readings ADD COLUMN bounds BLOB"}
+_MIGRATIONS = {
+    1: ["ALTER TABLE readings ADD COLUMN bounds BLOB"],
+    2: [
+        "ALTER TABLE readings ADD COLUMN library BLOB",
+        "ALTER TABLE readings ADD COLUMN count_bytes INTEGER",
+    ],
+}
 """What takes each format to the next. `_SCHEMA` is format 1."""
 
 
@@ -64,19 +72,28 @@ class Transaction:
         body = json_adapter(_KINDS[kind]).dump_json(entry, exclude_defaults=timed).decode()
         self._execute("INSERT INTO entries (number, kind, body) VALUES (?, ?, ?)", (number, kind, body))
         if readings:
-            blobs = (None if array is None else array.astype("<f8").tobytes() for array in readings)
-            self._execute("INSERT INTO readings VALUES (?, ?, ?, ?)", (number, *blobs))
+            values, *others = readings
+            width = values.itemsize if values.dtype.kind == "u" else None
+            cells = zlib.compress(values.astype(f"<u{width}").tobytes(), 1) if width else _blob(values)
+            row = number, cells, *map(_blob, others), width
+            self._execute("INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def readings(self, number: int, variables: int) -> Readings:
-        """A store of format 1, which only a write migrates, has no bounds."""
-        _, cells, weights, *bounds = self._execute(
-            "SELECT * FROM readings WHERE entry = ?", (number,)
-        ).fetchone()
+        """An older store, which only a write migrates, lacks the last columns."""
+        row = self._execute("SELECT * FROM readings WHERE entry = ?", (number,)).fetchone()
+        _, cells, weights, *later = row
+        bounds, library, width = [*later, None, None, None][:3]
+        values = np.frombuffer(zlib.decompress(cells), f"<u{width}").copy() if width else _floats(cells)
         return (
-            _floats(cells).reshape(-1, variables),
+            values.reshape(-1, variables),
             None if weights is None else _floats(weights),
-            _floats(bounds[0]).reshape(-1, variables, 2) if any(bounds) else None,
+            _floats(bounds).reshape(-1, variables, 2) if bounds else None,
+            None if library is None else _floats(library),
         )
+
+
+def _blob(array: Floats | None) -> bytes | None:
+    return None if array is None else array.astype("<f8").tobytes()
 
 
 def _floats(blob: bytes) -> Floats:
@@ -85,7 +102,8 @@ def _floats(blob: bytes) -> Floats:
 
 def _migrate(connection: sqlite3.Connection, version: int) -> None:
     for older in range(version, FORMAT_VERSION):
-        connection.execute(_MIGRATIONS[older])
+        for statement in _MIGRATIONS[older]:
+            connection.execute(statement)
         connection.execute(f"PRAGMA user_version = {older + 1}")
 
 
@@ -128,7 +146,7 @@ class Store:
                 _migrate(connection, version)
             try:
                 yield Transaction(connection)
-            except ValidationError:
+            except ValidationError, zlib.error:
                 raise InputError(
                     f"{self.path}: an entry is damaged. Restore the folder from a copy."
                 ) from None

@@ -59,13 +59,24 @@ def init(
     ] = "adaptive",
     seed: Annotated[int, typer.Option(help="The same seed and results give the same plans.")] = 0,
     from_midas: Annotated[Path | None, typer.Option(help="Draft the panel from this MIDAS file.")] = None,
+    from_h5ad: Annotated[Path | None, typer.Option(help="Draft the panel from this pooled screen.")] = None,
+    genes: Annotated[
+        int | None, typer.Option(help="With --from-h5ad: genes to model; 1,000 if not given.")
+    ] = None,
+    guides: Annotated[str | None, typer.Option(help="With --from-h5ad: the obs column of guides.")] = None,
 ) -> None:
     """Start a campaign. Without --panel, write a panel to fill in."""
+    drafts = [name for name, file in (("--from-midas", from_midas), ("--from-h5ad", from_h5ad)) if file]
+    if drafts and (panel or len(drafts) > 1):
+        other = "--panel uses one" if panel else f"so does {drafts[1]}"
+        raise InputError(f"{drafts[0]} drafts a panel, and {other}. Give one of them.")
+    if not from_h5ad and (genes is not None or guides):
+        raise InputError(
+            "--genes and --guides are for a draft. Give --from-h5ad FILE too, or leave them out."
+        )
     if panel is None:
-        _draft_panel(folder, from_midas)
+        _draft_panel(folder, from_midas, from_h5ad, genes, guides)
         return
-    if from_midas:
-        raise InputError("--from-midas drafts a panel, and --panel uses one. Give one of them.")
     from planner.campaign.campaign import Campaign
     from planner.design.limits import spent_reason
 
@@ -112,7 +123,6 @@ def add(
     campaign = open_campaign(folder)
     before, pending = campaign.arrivals(), campaign.pending
     findings = campaign.tell(files or None, close, replace, samples)
-    planned = {well.sample for batch in campaign.batches for well in batch.wells}
     news = [sample for sample, entry in campaign.arrivals().items() if before.get(sample) != entry]
     added = [sample for sample in news if sample not in before]
     console.say(f"Added {count(len(added), 'well')}." if news else "No new results.")
@@ -120,7 +130,7 @@ def add(
         console.say(note)
     if replaced := [sample for sample in news if sample in before]:
         console.say(f"Replaced {listing(replaced, 8)}.")
-    if unplanned := [sample for sample in added if sample not in planned]:
+    if unplanned := [sample for sample in campaign.unplanned() if sample not in before]:
         console.say(f"Not planned, so outside the budget: {listing(unplanned, 8)}.")
     if pending:
         missing = [well.sample for well in campaign.missing(pending)]
@@ -187,7 +197,9 @@ def campaign_panel(path: Path) -> Iterator[Panel]:
         raise InputError(f"{path}: {error}") from None
 
 
-def _draft_panel(folder: Path, midas: Path | None) -> None:
+def _draft_panel(
+    folder: Path, midas: Path | None, h5ad: Path | None, genes: int | None, guides: str | None
+) -> None:
     from planner.formats.output import replacing
     from planner.formats.panel_file import panel_template
 
@@ -197,7 +209,17 @@ def _draft_panel(folder: Path, midas: Path | None) -> None:
         raise InputError(f"{path}: it is there already. To start a campaign with it, run {start}")
     if midas:
         from planner.formats.instruments.midas_draft import draft_panel
-    text = draft_panel(midas) if midas else panel_template()
+
+        text = draft_panel(midas)
+    elif h5ad:
+        from planner.formats.screens.draft import draft_screen
+
+        text, notes = draft_screen(h5ad, genes, guides)
+        for note in notes:
+            console.say(note)
+        start += f", and take the cells in with {console.command('add', folder, h5ad)}"
+    else:
+        text = panel_template()
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
     console.say(f"Wrote a panel to fill in: {path}")

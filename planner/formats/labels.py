@@ -24,7 +24,7 @@ Labels = dict[str, str]
 """A well's entries in the columns that describe wells; empty cells are left out."""
 Texts = NDArray[Any]
 
-GROUPS = ("plate", "batch", "block")
+GROUPS = ("plate", "batch", "block", "lane")
 _SYNONYMS = {
     "sample": ("sampleid",),
     "plate": ("plateid", "platename"),

@@ -1,7 +1,7 @@
 """Tables and instrument files, split into wells. A well is known by its labels, never by its order."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -52,11 +52,12 @@ class Result:
     time_unit: str = ""
     clock: str = ""
     """Says so, if a column named like the times was taken for an instrument's clock."""
+    library: Floats | None = None
 
     @property
     def is_filled(self) -> bool:
         """Whether it holds a reading, or a mark such as `<LOD`."""
-        return self.bounds is not None or not np.isnan(self.values).all()
+        return self.values.dtype.kind == "u" or self.bounds is not None or not np.isnan(self.values).all()
 
     @property
     def time(self) -> float:
@@ -65,7 +66,10 @@ class Result:
     def as_well(self, sample: str, condition: Condition, batch: str, block: str, time: float) -> Coded:
         plate = self.labels.get("plate", "")
         well = Well(sample, condition, self.values, batch, block, self.weights, plate, self.bounds)
-        return replace(well, provenance=self.provenance, time=time), self.states
+        lane = self.labels.get("lane", "")
+        return replace(
+            well, provenance=self.provenance, time=time, lane=lane, library=self.library
+        ), self.states
 
     def as_labelled(self, panel: Panel) -> Coded:
         """The well that the labels alone describe, with no plan to look it up in."""
@@ -89,18 +93,15 @@ class Result:
 def read_results(data: Data, panel: Panel, samples: File | None = None) -> list[Result]:
     """The wells of a DataFrame, a file or several files, described further by the sheet `samples`."""
     sheet = SampleSheet(samples, panel) if samples else None
+    if panel.is_screen:
+        return _read_screen(data, panel, sheet)
     if isinstance(data, pd.DataFrame):
         return with_omissions(*_split(from_frame(data), panel, Path("table"), "table", sheet))
-    files = [Path(data)] if isinstance(data, str | PathLike) else list(dict.fromkeys(map(Path, data)))
-    if not files:
-        raise InputError("No file was given. Name one or more.")
-    stems = Counter(file.stem for file in files)
     results: list[Result] = []
     omissions: list[Omission] = []
     remarks: dict[Path, Remarks] = {}
     readings = 0
-    for file in track(files, "Reading files"):
-        stem = file.stem if stems[file.stem] == 1 else file.as_posix()
+    for file, stem in _files(data):
         table = read_file(file, panel, stem)
         remarks[file] = remarks_of(table)
         wells, left_out = _split(table, panel, file, stem, sheet)
@@ -111,6 +112,26 @@ def read_results(data: Data, panel: Panel, samples: File | None = None) -> list[
     check_alike(remarks)
     _spell_groups_alike(results)
     return with_omissions(results, omissions)
+
+
+def _files(data: File | Iterable[File]) -> Iterator[tuple[Path, str]]:
+    """Each file once, with the stem that starts the names of its wells."""
+    files = [Path(data)] if isinstance(data, str | PathLike) else list(dict.fromkeys(map(Path, data)))
+    if not files:
+        raise InputError("No file was given. Name one or more.")
+    stems = Counter(file.stem for file in files)
+    for file in track(files, "Reading files"):
+        yield file, file.stem if stems[file.stem] == 1 else file.as_posix()
+
+
+def _read_screen(data: Data, panel: Panel, sheet: SampleSheet | None) -> list[Result]:
+    from planner.formats.screens.wells import screen_results
+
+    if isinstance(data, pd.DataFrame):
+        return screen_results(data, panel, Path("table"), "table", sheet)
+    results = [well for file, stem in _files(data) for well in screen_results(file, panel, file, stem, sheet)]
+    _spell_groups_alike(results)
+    return results
 
 
 def with_omissions(results: list[Result], omissions: Iterable[Omission]) -> list[Result]:

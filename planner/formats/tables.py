@@ -7,7 +7,8 @@ takes off again (the defence against CSV injection that OWASP describes).
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -119,9 +120,16 @@ def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
             except ImportError:
                 raise InputError(f"{path}: {_NO_PARQUET}") from None
         else:
-            guarded = frame.apply(lambda c: c if c.dtype.kind in "fiub" else c.map(_guard))
+            guarded = frame.apply(_guarded)
             separator = "," if suffix == ".csv" else "\t"
             guarded.rename(columns=_guard).to_csv(scratch, sep=separator, index=False, encoding="utf-8-sig")
+
+
+def _guarded(column: pd.Series) -> pd.Series:
+    is_safe = column.dtype.kind in "fiub" or (
+        column.dtype == "str" and all(_guard(cell) is cell for cell in column.unique())
+    )
+    return column if is_safe else column.map(_guard)
 
 
 def _guard(cell: Any) -> Any:
@@ -147,13 +155,21 @@ def _read_best_sheet(path: Path, expected: Recognise, is_text: Recognise) -> pd.
     return body
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
+@contextmanager
+def parquet_errors(path: Path) -> Iterator[None]:
     try:
-        frame = pd.read_parquet(path)
+        yield
+    except InputError:
+        raise
     except ImportError:
         raise InputError(f"{path}: {_NO_PARQUET}") from None
     except (ValueError, OSError) as error:
         raise InputError(f"{path}: this is not a readable Parquet file ({error}). Export it again.") from None
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    with parquet_errors(path):
+        frame = pd.read_parquet(path)
     frame = frame.reset_index(drop=not any(frame.index.names))
     return frame.set_axis(range(1, len(frame) + 1))
 

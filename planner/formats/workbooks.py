@@ -48,9 +48,13 @@ def _put(rows: list[list[Any]], row: int, column: int, cell: str) -> None:
     rows[row][column] = cell
 
 
-def check_size(path: Path) -> None:
+def check_exists(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. Check the path.")
+
+
+def check_size(path: Path) -> None:
+    check_exists(path)
     most = MOST_WORKBOOK_BYTES if path.suffix.lower() in WORKBOOK_SUFFIXES else MOST_BYTES
     if path.stat().st_size > most:
         raise InputError(

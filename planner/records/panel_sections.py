@@ -221,5 +221,5 @@ class Files(Section):
     compensate: bool = True
     gate: bool = True
     layer: Name | None = None
-    obs: dict[Literal["sample", "reagents", "batch", "block", "time"], Name] = {}
+    obs: dict[Literal["sample", "reagents", "batch", "block", "time", "target", "lane", "library"], Name] = {}
     control_labels: Names = ()

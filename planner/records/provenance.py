@@ -16,6 +16,17 @@ class Omission:
 
 
 @dataclass(frozen=True)
+class Fingerprint:
+    """Wells of the same cells, in any order, share the `digest`; those of mostly the same, the `landmark`.
+
+    A well with too few counts to be told from others has no landmark.
+    """
+
+    digest: str = ""
+    landmark: str = ""
+
+
+@dataclass(frozen=True)
 class Provenance:
     """`run` is the instrument's own id for the plate or acquisition, which an export keeps.
 
@@ -28,6 +39,8 @@ class Provenance:
     """Each variable with the voltage of its detector, where that is known."""
     cautions: tuple[str, ...] = ()
     """Sentences on what was read, which the reader could not settle."""
+    fingerprint: Fingerprint = Fingerprint()
+    """Of a screen's counts."""
 
 
 def omission_notes(provenances: Iterable[Provenance]) -> list[str]:

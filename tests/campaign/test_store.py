@@ -125,8 +125,8 @@ def test_folders_that_hold_no_usable_campaign_say_why(tmp_path):
     with pytest.raises(InputError, match="holds a campaign already"):
         Campaign.create(tmp_path, small_panel())
     with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
-        connection.execute("PRAGMA user_version = 3")
-    with pytest.raises(InputError, match="newer format 3"):
+        connection.execute("PRAGMA user_version = 4")
+    with pytest.raises(InputError, match="newer format 4"):
         Campaign.open(tmp_path)
     (tmp_path / FILE_NAME).write_text("not a database, but long enough to be taken for one" * 9)
     with pytest.raises(InputError, match="Restore the folder"):
@@ -138,10 +138,14 @@ def stored_format(folder):
         return connection.execute("PRAGMA user_version").fetchone()[0]
 
 
+def open_archived(version, folder):
+    with closing(sqlite3.connect(folder / FILE_NAME)) as connection:
+        connection.executescript((Path(__file__).parent / f"archive/format-{version}.sql").read_text("utf-8"))
+    return Campaign.open(folder)
+
+
 def test_the_archived_store_of_format_1_opens_and_goes_on(tmp_path):
-    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
-        connection.executescript((Path(__file__).parent / "archive/format-1.sql").read_text("utf-8"))
-    campaign = Campaign.open(tmp_path)
+    campaign = open_archived(1, tmp_path)
     assert (campaign.strategy_name, campaign.seed, campaign.panel.budget.wells) == ("singles", 7, 12)
     assert [amendment.action for amendment in campaign.record()] == ["exclude", "correct", "restore"]
     assert [well.sample for well in campaign.missing(campaign.batches[0])] == ["b1_003"]
@@ -152,17 +156,17 @@ def test_the_archived_store_of_format_1_opens_and_goes_on(tmp_path):
     np.testing.assert_array_equal(well.values, [[1, 0, 1], [0, 1, 0]])
     assert stored_format(tmp_path) == 1
     campaign.exclude("b1_002", "a later thought")
-    assert stored_format(tmp_path) == 2
+    assert stored_format(tmp_path) == 3
     assert len(Campaign.open(tmp_path).measurements()) == 0
     campaign.restore("b1_002", "a third thought")
     np.testing.assert_array_equal(Campaign.open(tmp_path).measurements().rows(), well.values)
 
 
 def test_the_archived_store_of_format_2_opens_and_takes_on_times(tmp_path):
-    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
-        connection.executescript((Path(__file__).parent / "archive/format-2.sql").read_text("utf-8"))
-    campaign = Campaign.open(tmp_path)
+    campaign = open_archived(2, tmp_path)
     assert {well.time for well in campaign.pending.wells} == {STEADY}
+    np.testing.assert_array_equal(campaign.measurements().rows(), [[1.5, 2.5, 4.5], [np.nan, 3.5, 5.5]])
+    assert stored_format(tmp_path) == 2
     campaign.update_panel(small_panel(assay={"cells_per_well": 1, "times": [0, 5]}))
     campaign.tell(pd.DataFrame([{"sample": "x", "reagents": "iA", "time": 5, "A": 7, "B": 8, "C": 9}]))
     wells = Campaign.open(tmp_path).measurements().wells
@@ -171,3 +175,19 @@ def test_the_archived_store_of_format_2_opens_and_takes_on_times(tmp_path):
         (STEADY, True),
         (5, False),
     ]
+    assert stored_format(tmp_path) == 3
+
+
+def test_the_archived_store_of_format_3_holds_counts_and_knows_them_again(tmp_path, monkeypatch):
+    monkeypatch.setattr("planner.quality.checks.check", lambda measurements, panel: ())
+    campaign = open_archived(3, tmp_path)
+    wells = sorted(campaign.measurements().wells, key=lambda well: len(well.condition))
+    assert [(w.lane, w.values.dtype, w.values.tolist(), w.library.tolist()) for w in wells] == [
+        ("L1", np.uint16, [[7, 1], [300, 2]], [50, 400]),
+        ("L1", np.uint8, [[0, 3]], [9]),
+    ]
+    before = campaign.arrivals()
+    campaign.tell(
+        pd.DataFrame({"guide": ["A_1", "NT", "NT"], "lane": "L1", "A": [0, 300, 7], "B": [3, 2, 1]})
+    )
+    assert (campaign.pending, campaign.arrivals()) == (None, before)

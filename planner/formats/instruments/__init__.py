@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from planner.errors import InputError
+from planner.errors import naming
 from planner.formats.instruments.fcs import read_fcs
 from planner.formats.instruments.h5ad import read_h5ad
 from planner.formats.instruments.midas import midas_results
 from planner.formats.instruments.midas_headings import is_midas
 from planner.formats.instruments.remarks import with_remarks
+from planner.formats.workbooks import check_exists
 from planner.records.panel import Panel
 
 INSTRUMENT_SUFFIXES = (".fcs", ".h5ad")
@@ -23,17 +24,10 @@ def read_instrument(path: Path, panel: Panel, stem: str | None = None) -> pd.Dat
 
     `stem` starts the ids of wells that have none.
     """
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such file. Check the path.")
+    check_exists(path)
     is_fcs = path.suffix.lower() == ".fcs"
-    try:
+    with naming(path):
         table, remarks = read_fcs(path, panel) if is_fcs else read_h5ad(path, panel, stem or path.stem)
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"{path}: reading it needs {error.name}. Install it with: pip install 'planner[h5ad]'"
-        ) from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     return with_remarks(table.set_axis(range(1, len(table) + 1)), remarks)
 
 
