@@ -23,7 +23,7 @@ from planner.records.wording import listing
 if TYPE_CHECKING:
     import pandas as pd
 
-    from planner.search.stored import StoredPosterior
+    from planner.learners.joint.learn import StoredModel
 
 
 @dataclass(frozen=True)
@@ -163,24 +163,21 @@ class Reading:
             return self._learned.model
         return restore_joint(self.usable, self.panel, stored)
 
-    def _stored_model(self) -> StoredPosterior | None:
+    def _stored_model(self) -> StoredModel | None:
         """None for any other learner, even one that wraps `joint`, as it may have changed the data."""
-        from planner.search.posterior import Posterior
-        from planner.search.stored import StoredPosterior
-
-        def work() -> StoredPosterior:
-            assert isinstance(self._learned.model, Posterior)
-            return self._learned.model.stored()
+        from planner.learners.joint.learn import store_joint, stored_kind
 
         if self._learner() is not learner_named("joint"):
             return None
         name = "model" if self._kept is self._journal else self._lasting_name
-        return self._journal.derive(name, self.revision, StoredPosterior, work)
+        return self._journal.derive(
+            name, self.revision, stored_kind(self.panel), lambda: store_joint(self._learned)
+        )
 
-    def _recall_model(self, name: str) -> StoredPosterior | None:
-        from planner.search.stored import StoredPosterior
+    def _recall_model(self, name: str) -> StoredModel | None:
+        from planner.learners.joint.learn import stored_kind
 
-        stored: StoredPosterior | None = self._journal.recall(name, self.revision, StoredPosterior)
+        stored: StoredModel | None = self._journal.recall(name, self.revision, stored_kind(self.panel))
         return stored
 
     @cached_property

@@ -20,6 +20,7 @@ from planner.design.menu import Menu
 from planner.design.purchases import Stakes, Stock, stakes_of, stock, suspected_stakes
 from planner.design.purposes import Explainer
 from planner.design.questions import Questions
+from planner.design.screen import propose_library
 from planner.design.strategy import Proposal, Situation, Stop
 from planner.design.timing import with_times
 from planner.learners.joint.learn import learn_joint
@@ -53,6 +54,9 @@ class Adaptive:
         network = situation.network if situation.measurements.wells else None
         if network is not None and network.method != "joint":
             network = learn_joint(situation.measurements, situation.panel)
+        if situation.panel.is_screen:
+            with threadpool_limits(1):
+                return propose_library(situation, network)
         if network is None or not isinstance(network.model, Posterior):
             return self._probe(situation)
         # Sums would depend on the number of cores, and with them the plan.

@@ -6,6 +6,7 @@ import numpy as np
 
 from planner.quality.copies import copied_readings, redundant_columns
 from planner.quality.failures import failed_wells
+from planner.quality.guides import idle_guides
 from planner.quality.outliers import discordant_wells
 from planner.quality.readings import clipped_channels, thin_wells
 from planner.quality.reagents import confounded_conditions, inert_reagents, lone_times, sweeping_reagents
@@ -20,6 +21,8 @@ from planner.records.panel import Panel
 
 def check(measurements: Measurements, panel: Panel) -> tuple[Finding, ...]:
     """All that looks wrong. `usable` then removes what the findings set aside."""
+    if panel.is_screen:
+        return tuple(idle_guides(measurements, panel)) if measurements.wells else ()
     findings: list[Finding] = []
     for on_readings in (
         lambda left: thin_wells(left, panel),

@@ -15,8 +15,10 @@ from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from planner.arrays import Bools, Floats
+from planner.quality.guides import fold_changes
 from planner.quality.summary import reagent_table, summarise
 from planner.quality.times import as_acting, at_each_time, spans, times_of
 from planner.records.condition import CONTROL, Condition
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 SIGN_OF_LIFE = 0.003
 _FALSE_DISCOVERY_RATE = 0.02
+_Z_95 = 1.96
 # `min_effect` is per standard deviation of the source, and a reagent moves its target by about two.
 _REAGENT_STRENGTH = 2.0
 
@@ -39,7 +42,8 @@ class Responses:
     """Tables of the panel's reagents by variables.
 
     `size` is in standard deviations of a cell (of a well, for bulk) and signed; for discrete readouts it is
-    the largest change in a state's share. It is NaN where no comparison isolates the reagent. `bound` is the
+    the largest change in a state's share, and for counts
+    the natural log of the fold change. It is NaN where no comparison isolates the reagent. `bound` is the
     most that the size can be, with 95% confidence. `borrowed` says that there were no replicates, so the
     noise was judged from what did not move.
     """
@@ -74,6 +78,11 @@ def reagent_responses(measurements: Measurements, panel: Panel) -> Responses:
         never = np.zeros((len(panel.reagents), len(measurements.variables)), dtype=bool)
         size, bound, p_values = (np.full(never.shape, fill) for fill in (np.nan, np.inf, 1.0))
         return Responses(tuple(panel.reagents), measurements.variables, never, never, size, bound, p_values)
+    if panel.is_screen:
+        size, error = fold_changes(measurements, panel)
+        p_values = np.nan_to_num(2 * ndtr(-np.abs(size) / error), nan=1.0)
+        bound = np.nan_to_num(np.abs(size) + _Z_95 * error, nan=np.inf)
+        return _judged(measurements, panel, size, bound, p_values)
     measurements = as_acting(measurements, panel)
     return responses_from(summarise(measurements, panel), measurements, panel)
 
@@ -110,13 +119,24 @@ def responses_from(wells: WellMeans, measurements: Measurements, panel: Panel) -
         sharpest = own[np.nan_to_num(errors[own], nan=np.inf).argmin(axis=0)]
         size[row] = sizes[np.where(p_values[row] < 0.05, strongest, sharpest), columns]
 
-    floor = panel.effect_floor * (1.0 if discrete else _REAGENT_STRENGTH)
-    tested, changed = np.isfinite(size), np.zeros(shape, dtype=bool)
+    return _judged(measurements, panel, size, bound, p_values, wells.noise.borrowed)
+
+
+def _judged(
+    measurements: Measurements,
+    panel: Panel,
+    size: Floats,
+    bound: Floats,
+    p_values: Floats,
+    borrowed: bool = False,
+) -> Responses:
+    floor = panel.effect_floor * (_REAGENT_STRENGTH if measurements.states is None else 1.0)
+    tested, changed = np.isfinite(size), np.zeros(size.shape, dtype=bool)
     changed[tested] = discoveries(p_values[tested], _FALSE_DISCOVERY_RATE)
     changed &= np.abs(size) >= floor / 2
     unchanged = (bound < floor) & ~changed
     return Responses(
-        reagents, measurements.variables, changed, unchanged, size, bound, p_values, wells.noise.borrowed
+        tuple(panel.reagents), measurements.variables, changed, unchanged, size, bound, p_values, borrowed
     )
 
 

@@ -9,7 +9,7 @@ from itertools import compress
 
 import numpy as np
 
-from planner.arrays import Bools
+from planner.arrays import Bools, Floats
 from planner.records.network import Edge, Network, Status
 from planner.records.pair_table import Z_90
 from planner.records.panel import Panel
@@ -161,28 +161,30 @@ def _claims_with_paths(support: Support, ruled: Bools) -> tuple[Support, Claims]
 
 
 def _claims(support: Support) -> Claims:
-    """The directed, unoriented and confounded pairs to call present."""
+    return claims_from(support.edge, support.linked, support.hidden)
+
+
+def claims_from(edge: Floats, linked: Floats, hidden: Floats) -> Claims:
+    """The directed, unoriented and confounded pairs to call present, given chances as `Support` has them."""
     directed, unoriented, confounded = set[Pair](), set[Pair](), set[Pair]()
-    offers = [
-        (support.hidden[a, b], (a, b), confounded) for a, b in np.argwhere(support.hidden > 0.5).tolist()
-    ]
-    for a, b in np.argwhere(support.linked > 0.5).tolist():
-        oriented = [e for e in ((a, b), (b, a)) if support.edge[e] >= _LEAST_DIRECTION * support.linked[a, b]]
-        offers += [(support.edge[edge], edge, directed) for edge in oriented]
+    offers = [(hidden[a, b], (a, b), confounded) for a, b in np.argwhere(hidden > 0.5).tolist()]
+    for a, b in np.argwhere(linked > 0.5).tolist():
+        oriented = [e for e in ((a, b), (b, a)) if edge[e] >= _LEAST_DIRECTION * linked[a, b]]
+        offers += [(edge[arc], arc, directed) for arc in oriented]
         if not oriented:
-            offers.append((support.linked[a, b], (a, b), unoriented))
+            offers.append((linked[a, b], (a, b), unoriented))
     expected_false, made = 0.0, 0
     for confidence, pair, kind in sorted(offers, key=lambda offer: -offer[0]):
         link = min(pair), max(pair)
         choices = [(confidence, pair, kind)]
         if kind is directed and pair[::-1] not in directed and link not in unoriented:
-            choices.append((support.linked[link], link, unoriented))
+            choices.append((linked[link], link, unoriented))
         for chance, claim, claims in choices:
             if chance >= LEAST_CONFIDENCE and expected_false + 1 - chance <= FALSE_SHARE * (made + 2):
                 claims.add(claim)
                 expected_false, made = expected_false + 1 - chance, made + 1
                 break
-    return directed, unoriented - {(min(edge), max(edge)) for edge in directed}, confounded
+    return directed, unoriented - {(min(arc), max(arc)) for arc in directed}, confounded
 
 
 def _rounded(confidence: float) -> float:

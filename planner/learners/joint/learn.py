@@ -5,6 +5,7 @@ from dataclasses import replace
 from planner.errors import InputError
 from planner.learners.joint.canonical import canonical
 from planner.learners.measured import measured_only
+from planner.models.screen.fit import Fitted, ScreenModel
 from planner.quality.round_trips import checked_loops
 from planner.records.measurements import Measurements
 from planner.records.network import Edge, Network
@@ -16,10 +17,15 @@ from planner.search.stored import StoredPosterior
 from planner.search.verdicts import contradictions, ruled_edges, too_fast_to_order, verdicts
 
 MOST_VARIABLES = 200
+StoredModel = StoredPosterior | Fitted
 
 
 def learn_joint(measurements: Measurements, panel: Panel) -> Network:
     """One network from all conditions, whatever design produced them."""
+    if panel.is_screen:
+        from planner.learners.joint.screen import learn_screen
+
+        return learn_screen(measurements, panel)
     if (nodes := len(measurements.variables) + len(panel.unmeasured)) > MOST_VARIABLES:
         raise InputError(
             f"The panel has {nodes} variables and unmeasured nodes, and method 'joint' takes at most "
@@ -31,8 +37,20 @@ def learn_joint(measurements: Measurements, panel: Panel) -> Network:
     return (_learn if measurements.states is None else measured_only(_learn))(measurements, panel)
 
 
-def restore_joint(measurements: Measurements, panel: Panel, stored: StoredPosterior) -> Posterior:
-    """The posterior that `learn_joint` reached on these measurements, without its search."""
+def stored_kind(panel: Panel) -> type[StoredModel]:
+    return Fitted if panel.is_screen else StoredPosterior
+
+
+def store_joint(network: Network) -> StoredModel:
+    """The model of a network from `learn_joint`, as plain data."""
+    assert isinstance(network.model, Posterior | ScreenModel)
+    return network.model.stored() if isinstance(network.model, Posterior) else network.model.fitted
+
+
+def restore_joint(measurements: Measurements, panel: Panel, stored: StoredModel) -> Posterior | ScreenModel:
+    """The model that `learn_joint` reached on these measurements, without its search."""
+    if isinstance(stored, Fitted):
+        return ScreenModel(measurements, panel, stored)
     usable, _ = canonical(measurements)
     if usable.states is None:
         from planner.models.continuous.fit import ContinuousFit

@@ -1,0 +1,139 @@
+"""What is estimated beside the equations: hidden programmes, noise, misfit and the guides' strength."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg, sparse
+
+from planner.arrays import Floats
+from planner.models.screen.equations import EDGE, HIDDEN, Equation, total_effects
+from planner.models.screen.observation import Observed
+from planner.models.screen.priors import PRIORS
+from planner.quality.guides import MEDIAN_SQUARE
+
+_ANY_SIZE = 100.0
+"""The variance of a cell's size: so large that what all genes share tells nothing."""
+_NATS_A_LOADING = 2.0
+_FEWEST_RESIDUALS = 200
+_UNCLEAR_PUSH = 0.1
+_GUIDES_OF_PRIOR = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Nuisances:
+    """`bursts` is each gene's variance that is not passed on, and `programmes` is [node, programme].
+
+    The cells count as `inflation` times fewer. A condition's mean is off by as much as that of
+    `1 / clone_share` cells, however many it has. `knock` is the push of a typical guide.
+    """
+
+    bursts: Floats
+    programmes: Floats
+    inflation: float = 1.0
+    clone_share: float = 0.0
+    knock: float = PRIORS.knock
+    knock_spread: float = PRIORS.knock_spread
+
+    @classmethod
+    def first(cls, size: int) -> Nuisances:
+        return cls(np.zeros(size), np.zeros((size, 0)))
+
+    def reading_covariance(self, observed: Observed) -> Floats:
+        shared = self.programmes @ self.programmes.T + _ANY_SIZE * np.outer(observed.read, observed.read)
+        return np.asarray(shared + np.diag(observed.counting + self.bursts))
+
+    def with_programmes(self, observed: Observed, equations: Sequence[Equation]) -> Nuisances:
+        """Where cells vary far more than the edges explain. Hidden links give way to these."""
+        size, cells = len(equations), observed.tallies.freedom / self.inflation
+        effects, noise = total_effects(equations, EDGE), np.array([own.noise for own in equations])
+        bare = replace(self, programmes=np.zeros((size, 0)))
+        explained = effects.T * noise @ effects + bare.reading_covariance(observed)
+        seen = observed.covariance + _ANY_SIZE * np.outer(observed.read, observed.read)
+        most = min(PRIORS.most_programmes, int(observed.read.sum()) // 10)
+        if not most:
+            return self
+        ratios, axes = linalg.eigh(seen, explained, subset_by_index=(size - most, size - 1))
+        ratios = np.maximum(ratios, 1)
+        kept = cells / 2 * (ratios - 1 - np.log(ratios)) > _NATS_A_LOADING * size
+        return replace(self, programmes=explained @ axes[:, kept] * np.sqrt(ratios[kept] - 1))
+
+    def with_knocks(self, observed: Observed, equations: Sequence[Equation]) -> Nuisances:
+        pushes, variances = guide_pushes(observed, equations)
+        signs = observed.shifts[observed.aims.nonzero()] if observed.aims.nnz else np.empty(0)
+        sizes, doubts = (pushes.data * signs)[signs != 0], variances.data[signs != 0]
+        count = len(sizes) + _GUIDES_OF_PRIOR
+        knock = (sizes.sum() + _GUIDES_OF_PRIOR * PRIORS.knock) / count
+        squares = ((sizes - knock) ** 2 + doubts).sum() + _GUIDES_OF_PRIOR * PRIORS.knock_spread**2
+        return replace(self, knock=float(knock), knock_spread=float(np.sqrt(squares / count)))
+
+    def with_misfit(self, observed: Observed, precision: Floats, surprises: Floats) -> Nuisances:
+        """From the typical residual, which the few edges that are missing do not move.
+
+        `surprises` is `precision` times the misses of the conditions' means.
+        """
+        tallies, scales = observed.tallies, np.sqrt(precision.diagonal())
+        # Counting noise hides any misfit, so the genes with the least of it show how much there is.
+        clear = np.flatnonzero(
+            observed.read & (observed.counting <= np.median(observed.counting[observed.read]))
+        )
+        own = precision[clear]
+        residuals = (own @ observed.covariance @ own.T - own[:, clear]) / np.outer(
+            scales[clear], scales[clear]
+        )
+        squares = residuals[np.triu_indices(len(clear), 1)] ** 2 * tallies.freedom
+        misses = (surprises[clear] / scales[clear, None]) ** 2
+        shares = np.append(0, np.geomspace(1e-5, 1, 50))
+        typical = np.median(misses, axis=0) if len(clear) >= 30 else misses
+        fits = [np.median(typical / (1 / tallies.worth + share)) <= MEDIAN_SQUARE for share in shares]
+        return replace(
+            self,
+            inflation=max(1.0, np.median(squares) / MEDIAN_SQUARE)
+            if len(squares) >= _FEWEST_RESIDUALS
+            else 1.0,
+            clone_share=float(shares[np.argmax([*fits[:-1], True])])
+            if misses.size >= _FEWEST_RESIDUALS
+            else 0.0,
+        )
+
+    def with_bursts(
+        self, observed: Observed, equations: Sequence[Equation], precision: Floats
+    ) -> tuple[Nuisances, list[Equation]]:
+        """A scoring step that moves each gene's variance between what it passes on and what it does not."""
+        effects, half = total_effects(equations, EDGE, HIDDEN), observed.tallies.freedom / self.inflation / 2
+        excess, through = precision @ observed.covariance @ precision - precision, effects @ precision
+        of_noise, of_bursts = np.einsum("ij,ij->i", effects @ excess, effects), excess.diagonal()
+        noises, both = np.einsum("ij,ij->i", through, effects) ** 2, through.diagonal() ** 2
+        noise = np.array([own.noise for own in equations])
+        prior = (PRIORS.bursts * (noise + self.bursts)) ** -2.0
+        left = half * np.maximum(precision.diagonal() ** 2 - both**2 / noises, 0) + prior
+        step = (half * (of_bursts - both / noises * of_noise) - prior * self.bursts) / left
+        bursts = np.clip(self.bursts + step, 0, self.bursts + noise / 2) * observed.read
+        noise = np.maximum(noise - both / noises * (bursts - self.bursts), PRIORS.least_noise)
+        return replace(self, bursts=bursts), [
+            replace(own, noise=noise.item(j)) for j, own in enumerate(equations)
+        ]
+
+
+def guide_pushes(
+    observed: Observed, equations: Sequence[Equation]
+) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """[node, condition]: what its own guides add to each node, and the variance of that."""
+    aims = observed.aims
+    pushes = np.concatenate([own.pushes for own in equations])
+    variances = np.concatenate([own.push_variances for own in equations])
+    return (
+        sparse.csr_array((pushes, aims.indices, aims.indptr), aims.shape),
+        sparse.csr_array((variances, aims.indices, aims.indptr), aims.shape),
+    )
+
+
+def guide_strengths(observed: Observed, equations: Sequence[Equation]) -> tuple[sparse.csr_array, Floats]:
+    """`aims` scaled by each guide's strength among its gene's; and each condition's relative doubt."""
+    pushes, variances = guide_pushes(observed, equations)
+    strengths, guides = observed.aims.copy(), np.diff(observed.aims.indptr)
+    usual = np.repeat(pushes.multiply(observed.aims).sum(axis=1) / np.maximum(guides, 1), guides)
+    shares = (pushes.data * strengths.data * usual + _UNCLEAR_PUSH) / (usual**2 + _UNCLEAR_PUSH)
+    strengths.data *= np.maximum(shares, 0)
+    doubts = variances.sum(axis=0) / (pushes.power(2).sum(axis=0) + 1e-9)
+    return strengths, np.minimum(doubts, 1.0)

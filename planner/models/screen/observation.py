@@ -1,0 +1,110 @@
+"""From a screen's cells to what the model reads: each guide's mean response, and one covariance of cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from planner.arrays import Bools, Floats
+from planner.progress import track
+from planner.quality.tallies import TYPICAL_VARIANCE, Tallies
+from planner.records.measurements import Measurements
+from planner.records.panel import Panel
+
+_LEAST_COUNTS = 20
+_UNREAD = 1000.0
+_LEAST_VARIANCE = 0.02
+_SIGNS = {"down": -1.0, "up": 1.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """Nodes are the panel's and, if the library was counted, the rest of it, which has no edges.
+
+    `covariance` is within conditions. `counting` is the part of its diagonal that is reading noise, which is
+    huge for a node that is not `read`. `aims` [node, condition] is -1 or 1 where a guide pushes its target
+    down or up, and `shifts` the same for the guides that should show in their target's transcript.
+    """
+
+    tallies: Tallies
+    channels: Bools
+    read: Bools
+    covariance: Floats
+    counting: Floats
+    aims: sparse.csr_array
+    shifts: sparse.csr_array
+    lone: Bools
+    """The conditions with a guide whose target has no other."""
+    untargeted: Bools
+    """The conditions with a reagent whose targets are not known."""
+
+    @classmethod
+    def of(cls, measurements: Measurements, panel: Panel) -> Observed:
+        tallies, named = Tallies(measurements), len(panel.nodes)
+        size = named + tallies.counts.shape[1] - tallies.genes
+        channels = ~np.isin(np.arange(size), range(tallies.genes, named))
+        read, covariance, counting = channels.copy(), np.zeros((size, size)), np.zeros(size)
+        read[channels] = tallies.counts.sum(axis=0) >= _LEAST_COUNTS
+        covariance[np.ix_(channels, channels)], counting[channels] = _within_conditions(tallies)
+        covariance *= np.outer(read, read)
+        covariance[~read, ~read], counting[~read] = _UNREAD + TYPICAL_VARIANCE, _UNREAD
+
+        places = {name: node for node, name in enumerate(panel.nodes)}
+        aims, shifts = (sparse.lil_array((size, len(tallies.conditions))) for _ in range(2))
+        guides: dict[int, set[str]] = {}
+        for row, condition in enumerate(tallies.conditions):
+            for name in sorted(condition):
+                reagent = panel.reagents[name]
+                for node in (places[target] for target in reagent.targets):
+                    aims[node, row] = _SIGNS[reagent.direction]
+                    shifts[node, row] = _SIGNS[reagent.direction] * (reagent.effect != "activity")
+                    guides.setdefault(node, set()).add(reagent.compound or name)
+        alone = np.array([len(guides.get(node, ())) == 1 for node in range(size)], dtype=float)
+        untargeted = [any(not panel.reagents[name].targets for name in own) for own in tallies.conditions]
+        return cls(
+            tallies,
+            channels,
+            read,
+            covariance,
+            counting,
+            aims.tocsr(),
+            shifts.tocsr(),
+            alone @ abs(aims.tocsr()) > 0,
+            np.array(untargeted),
+        )
+
+    def responses(self, levels: Floats | None = None) -> Floats:
+        """[node, condition], against the baselines that `levels` imply."""
+        tallies, responses = self.tallies, np.zeros(self.aims.shape)
+        shares = tallies.plain_shares if levels is None else tallies.shares(levels[self.channels].T)
+        responses[self.channels] = tallies.changes(shares).T
+        responses[~self.read] = 0
+        return responses
+
+
+def _within_conditions(tallies: Tallies) -> tuple[Floats, Floats]:
+    """The covariance of log expression plus counting noise, and that noise."""
+    size, cells = tallies.counts.shape[1], tallies.cells.sum()
+    products, counting, fourth = np.zeros((size, size)), np.zeros(size), np.zeros(size)
+    for own in track(tallies.deviations(), "Comparing cells"):
+        products += own.cells.T @ own.cells
+        counting += own.counting
+        fourth += np.square(np.square(own.cells), dtype=float).sum(axis=0)
+    counting /= cells
+    # Lognormal levels with a covariance `c` of their logs have a relative covariance of `exp(c) - 1`.
+    levels = np.log1p(np.maximum(products / tallies.freedom - np.diag(counting), -0.5))
+    variances, genes = levels.diagonal().copy(), slice(tallies.genes)
+    doubts = np.maximum(fourth / cells - (products.diagonal() / cells) ** 2, 1e-12) / cells
+    variances[genes] = _shrunk(variances[genes], doubts[genes])
+    covariance = levels + np.diag(counting)
+    noise = np.maximum(covariance.diagonal() - variances, counting / 2 + 1e-6)
+    np.fill_diagonal(covariance, noise + np.maximum(variances, 0))
+    return covariance, noise
+
+
+def _shrunk(variances: Floats, doubts: Floats) -> Floats:
+    """A rare gene's counts say little of how its level varies, so it borrows from the other genes."""
+    clear = variances[doubts <= np.median(doubts)]
+    typical = max(float(np.median(clear)), _LEAST_VARIANCE)
+    spread = max(float(clear.std()), typical / 2)
+    return np.maximum(typical + (variances - typical) * spread**2 / (spread**2 + doubts), _LEAST_VARIANCE)

@@ -1,0 +1,30 @@
+"""What the model believes of a screen before it has seen one. Sizes are in natural logs of expression."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Priors:
+    slopes: tuple[float, float, float] = (0.35, 0.3, 0.7)
+    """For each kind of term. The density is normal times the square, so a link of next to no size pays."""
+    kinds: tuple[float, float, float] = (0.6, 0.3, 0.1)
+    """The kinds' shares of all terms, until the guides have tested some."""
+    discrepancy: float = 0.2
+    """The share by which a parent's contribution is off under any one guide, as no response is straight."""
+    knock: float = 1.0
+    knock_spread: float = 0.5
+    """A guide leaves about a third of its target's transcript, but some leave all of it."""
+    off_target: float = 0.003
+    """The chance that a guide moves some other modelled gene, which the gene's other guides leave alone."""
+    lone_off_target: float = 0.00003
+    """A gene's only guide is taken at its word, and what rests on it alone is marked as such."""
+    off_target_spread: float = 0.8
+    least_noise: float = 0.005
+    """The variance that a gene's level has of its own, at the least."""
+    bursts: float = 0.5
+    """The spread of the part of a gene's variance that is not passed on, as a share of that variance."""
+    most_programmes: int = 20
+    """Hidden states, such as the cell cycle, that move many genes at once."""
+
+
+PRIORS = Priors()

@@ -1,0 +1,271 @@
+"""One gene's equation as a small regression on cells and guides at once, and the choice of its terms.
+
+The cells' part is the score of `search/equations`, on moments from which the gene's own equation was taken
+out, so that it is exact although every reading is noisy. The guides' part has a row for each condition.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.arrays import Floats, Ints
+from planner.compiled import compiled
+
+MOST_TERMS = 16
+_STRONGEST_LOOP = 0.9
+_ROUNDS = 8
+_CONVERGED = 0.02
+
+
+class Cells(NamedTuple):
+    """Moments of the cells' best guesses at the levels, and the doubt left; the gene's own level is last.
+
+    A term that does not act within cells has zeros. `echoes` say how far the gene moves each term's source.
+    """
+
+    moments: Floats
+    doubts: Floats
+    echoes: Floats
+    number: float
+    least_noise: float
+
+
+class Rows(NamedTuple):
+    """For each condition: the gene's level as `seen`, with its variance; and what its own guides add.
+
+    With the chance `strays`, a guide moves the gene by a further amount of variance `stray_variance`.
+    """
+
+    seen: Floats
+    noise: Floats
+    push: Floats
+    push_variance: Floats
+    strays: Floats
+    stray_variance: Floats
+
+
+class Terms(NamedTuple):
+    """`inputs` and the `discrepancies` (squared shares) of what they contribute are [term, condition].
+
+    A source pays its `source_costs` once, whatever kinds of term it has. `degree_costs` is by the number
+    of sources.
+    """
+
+    sources: Ints
+    inputs: Floats
+    discrepancies: Floats
+    echoes: Floats
+    spreads: Floats
+    costs: Floats
+    source_costs: Floats
+    degree_costs: Floats
+
+
+@compiled
+def row_fit(
+    miss: float, noise: float, variance: float, strays: float, far: float
+) -> tuple[float, float, float]:
+    """A row's log likelihood, the weight of its miss, and the same if it were surely no stray."""
+    near, wide = noise + variance, noise + variance + far
+    usual = -0.5 * (np.log(near / noise) + miss * miss / near)
+    if miss * miss < 4 * near:
+        return usual, 1 / near, 1 / near
+    stray = np.log(strays) - 0.5 * (np.log(wide / noise) + miss * miss / wide)
+    total = np.logaddexp(usual, stray)
+    share = np.exp(usual - total)
+    return total, share / near + (1 - share) / wide, 1 / near
+
+
+@compiled
+def row_fits(rows: Rows, expected: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    """The log likelihood and the weight of every row."""
+    scores, weights = np.empty(len(expected)), np.empty(len(expected))
+    for r in range(len(expected)):
+        scores[r], weights[r], _ = row_fit(
+            rows.seen[r] - expected[r], rows.noise[r], variances[r], rows.strays[r], rows.stray_variance[r]
+        )
+    return scores, weights
+
+
+@compiled
+def _of_cells(cells: Cells, held: Ints, slopes: Floats, gradient: Floats, information: Floats) -> float:
+    size, own = len(held), len(cells.echoes)
+    across, doubted = np.empty(size), np.empty(size)
+    squares, doubt, loop = cells.moments[own, own], cells.doubts[own, own], 1.0
+    for a in range(size):
+        across[a], doubted[a] = cells.moments[held[a], own], cells.doubts[held[a], own]
+        for b in range(size):
+            across[a] -= cells.moments[held[a], held[b]] * slopes[b]
+            doubted[a] -= cells.doubts[held[a], held[b]] * slopes[b]
+        squares -= slopes[a] * (cells.moments[held[a], own] + across[a])
+        doubt -= slopes[a] * (cells.doubts[held[a], own] + doubted[a])
+        loop -= slopes[a] * cells.echoes[held[a]]
+    if abs(1 - loop) >= _STRONGEST_LOOP:
+        return -np.inf
+    variance = max(squares, doubt + cells.least_noise)
+    weight = cells.number / variance
+    for a in range(size):
+        gradient[a] += weight * (across[a] + doubted[a] * (1 - squares / variance))
+        gradient[a] -= cells.number * cells.echoes[held[a]] / loop
+        for b in range(size):
+            information[a, b] += weight * (cells.moments[held[a], held[b]] - across[a] * across[b] / variance)
+    return float(cells.number * (np.log(loop) - 0.5 * (np.log(variance) + squares / variance)))
+
+
+@compiled
+def _of_rows(
+    rows: Rows,
+    terms: Terms,
+    held: Ints,
+    slopes: Floats,
+    moved: Ints,
+    trusting: bool,
+    gradient: Floats,
+    information: Floats,
+) -> float:
+    size, loop, score = len(held), 1.0, 0.0
+    for a in range(size):
+        loop -= slopes[a] * terms.echoes[held[a]]
+    if abs(1 - loop) >= _STRONGEST_LOOP:
+        return -np.inf
+    leverage = np.empty(size)
+    for r in moved:
+        expected, variance = rows.push[r], rows.push_variance[r]
+        for a in range(size):
+            part = slopes[a] * terms.inputs[held[a], r]
+            expected += part
+            variance += part * part * terms.discrepancies[held[a], r]
+        expected /= loop
+        miss = rows.seen[r] - expected
+        own, weight, full = row_fit(miss, rows.noise[r], variance, rows.strays[r], rows.stray_variance[r])
+        score += own
+        weight = full if trusting else weight
+        for a in range(size):
+            leverage[a] = (terms.inputs[held[a], r] + terms.echoes[held[a]] * expected) / loop
+        for a in range(size):
+            gradient[a] += weight * miss * leverage[a]
+            for b in range(size):
+                information[a, b] += weight * leverage[a] * leverage[b]
+    return score
+
+
+@compiled
+def _inverted(matrix: Floats) -> float:
+    """In place, by the sweep operator, which beats LAPACK at this size. Gives the log determinant."""
+    size, log_determinant = len(matrix), 0.0
+    for k in range(size):
+        pivot = matrix[k, k]
+        log_determinant += np.log(pivot)
+        matrix[k, k] = 1.0
+        for b in range(size):
+            matrix[k, b] /= pivot
+        for a in range(size):
+            if a != k:
+                factor, matrix[a, k] = matrix[a, k], 0.0
+                for b in range(size):
+                    matrix[a, b] -= factor * matrix[k, b]
+    return log_determinant
+
+
+@compiled
+def fitted(
+    cells: Cells, rows: Rows, terms: Terms, bare: Floats, held: Ints, start: Floats
+) -> tuple[float, float, Floats, Floats]:
+    """The log evidence of the terms `held`, the part of it that their slopes cost, the slopes and variances.
+
+    `bare` has each row's log likelihood without any term, so that only the rows that they move are visited.
+    """
+    size, slopes = len(held), start.copy()
+    moved, count, unmoved = np.empty(len(bare), dtype=np.int64), 0, 0.0
+    for r in range(len(bare)):
+        is_moved = rows.push[r] != 0
+        for term in held:
+            is_moved |= terms.inputs[term, r] != 0
+        if is_moved:
+            moved[count] = r
+            count += 1
+        else:
+            unmoved += bare[r]
+    gradient, information, step = np.empty(size), np.empty((size, size)), np.zeros(size)
+    score = log_determinant = 0.0
+    for turn in range(_ROUNDS):
+        information[:] = 0
+        for a in range(size):
+            information[a, a] = terms.spreads[held[a]] ** -2
+            gradient[a] = -slopes[a] * information[a, a]
+        score = _of_cells(cells, held, slopes, gradient, information)
+        score += _of_rows(rows, terms, held, slopes, moved[:count], turn == 0, gradient, information)
+        if score == -np.inf:
+            step /= 2
+            slopes -= step
+            continue
+        log_determinant, promise = _inverted(information), 0.0
+        for a in range(size):
+            step[a] = 0.0
+            for b in range(size):
+                step[a] += information[a, b] * gradient[b]
+            promise += step[a] * gradient[a]
+        if turn == _ROUNDS - 1 or (turn and promise < _CONVERGED):
+            break
+        slopes += step
+    occam, variances = -0.5 * log_determinant, np.empty(size)
+    for a in range(size):
+        spread, variances[a] = terms.spreads[held[a]], information[a, a]
+        occam += np.log((slopes[a] ** 2 + variances[a]) / spread**3) - 0.5 * (slopes[a] / spread) ** 2
+    total = score + unmoved + occam
+    return total if np.isfinite(total) else -np.inf, occam, slopes, variances
+
+
+@compiled
+def _cost(terms: Terms, held: Ints) -> float:
+    cost, sources = 0.0, 0
+    for a in range(len(held)):
+        cost += terms.costs[held[a]]
+        is_first = True
+        for b in range(a):
+            is_first &= terms.sources[held[b]] != terms.sources[held[a]]
+        if is_first:
+            cost += terms.source_costs[held[a]]
+            sources += 1
+    return float(cost + terms.degree_costs[sources])
+
+
+@compiled
+def chosen(
+    cells: Cells, rows: Rows, terms: Terms, bare: Floats, held: Ints, start: Floats, steps: int
+) -> tuple[Ints, Floats, Floats, Floats, float, Floats]:
+    """The best terms within `steps` of `held`, their slopes, variances and cost; and how the neighbours do.
+
+    That is the change in log posterior [dropped, added], where the last place of each stands for none, and
+    last the slope that each term would get.
+    """
+    count = len(terms.sources)
+    value, occam, slopes, variances = fitted(cells, rows, terms, bare, held, start)
+    value -= _cost(terms, held)
+    changes, offers = np.empty((0, 0)), np.zeros(count)
+    for step in range(steps + 1):
+        size = len(held)
+        changes, peaks = np.full((size + 1, count + 1), -np.inf), np.full(count, -np.inf)
+        best = value, occam, slopes, variances, held
+        for dropped in range(size + 1):
+            kept = np.flatnonzero(np.arange(size) != dropped)
+            for added in range(count + 1):
+                if added == count:
+                    if dropped == size:
+                        continue
+                    trial, guess = held[kept], slopes[kept]
+                elif len(kept) >= MOST_TERMS or (held == added).any():
+                    continue
+                else:
+                    trial, guess = np.append(held[kept], added), np.append(slopes[kept], 0.0)
+                own, own_occam, own_slopes, own_variances = fitted(cells, rows, terms, bare, trial, guess)
+                own -= _cost(terms, trial)
+                changes[dropped, added] = own - value if own > -np.inf else own
+                if added < count and own > peaks[added]:
+                    peaks[added], offers[added] = own, own_slopes[-1]
+                if own > best[0] + 1e-3:
+                    best = own, own_occam, own_slopes, own_variances, trial
+        if best[0] == value or step == steps:
+            break
+        value, occam, slopes, variances, held = best
+    return held, slopes, variances, changes, occam, offers

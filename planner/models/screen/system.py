@@ -1,0 +1,236 @@
+"""All equations together, kept so that any one can be taken out, refitted and put back in linear time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from planner.arrays import Floats, Ints
+from planner.models.screen.equations import DIRECT, EDGE, HIDDEN, Equation, slope_matrix, total_effects
+from planner.models.screen.nuisances import Nuisances, guide_strengths
+from planner.models.screen.observation import Observed
+from planner.models.screen.priors import PRIORS
+from planner.models.screen.regression import Cells, Rows, row_fits
+from planner.models.screen.revised import Revised
+
+FAINT = 0.02
+"""A level that no number of cells would tell from none."""
+_NEGLIGIBLE = 1e-4
+_UNTARGETED_SPREAD, _UNSHIFTED_SPREAD = 0.5, 0.3
+
+
+class Mark(NamedTuple):
+    """A state to go back to."""
+
+    counts: list[int]
+    changes: int
+
+
+class System:
+    """`levels` is [node, condition]. Within cells, `doubts` is the covariance of the levels given the
+    readings, and `moments` that of the best guesses at them.
+    """
+
+    def __init__(
+        self,
+        observed: Observed,
+        equations: Sequence[Equation],
+        nuisances: Nuisances,
+        levels: Floats,
+        share_of_cells: float = 1.0,
+    ) -> None:
+        self.observed, self.equations, self.nuisances = observed, list(equations), nuisances
+        tallies, noise = observed.tallies, np.array([own.noise for own in equations])
+        self.cells = share_of_cells * tallies.freedom / nuisances.inflation
+        self.worth = 1 / (1 / tallies.worth + nuisances.clone_share)
+        chances = np.where(observed.lone, PRIORS.lone_off_target, PRIORS.off_target)
+        self.strays = chances / len(equations)
+        self.strengths, self.guide_doubts = guide_strengths(observed, equations)
+
+        of_readings = np.linalg.inv(nuisances.reading_covariance(observed))
+        rests = sparse.csr_array(np.eye(len(noise)) - slope_matrix(equations, EDGE, HIDDEN))
+        doubts = np.linalg.inv((rests.multiply(1 / noise) @ rests.T).toarray() + of_readings)
+        guesses = doubts @ of_readings
+        self.precision: Floats = of_readings - of_readings @ guesses
+        self.doubts, self.moments = Revised(doubts), Revised(guesses @ observed.covariance @ guesses.T)
+        self.cell_effects = Revised(total_effects(equations, EDGE, HIDDEN))
+        self.effects, self.levels = Revised(total_effects(equations, EDGE)), Revised(levels.copy())
+        self.surprises = Revised(self.precision @ (observed.responses(levels) - levels))
+        self.known_levels = sparse.csr_array(levels * (np.abs(levels) > FAINT))
+        """As they were at the start, which is good enough for a shortlist."""
+        self.known_squares, self.strength_squares = self.known_levels.power(2), self.strengths.power(2)
+        self._matrices = (
+            self.doubts,
+            self.moments,
+            self.cell_effects,
+            self.effects,
+            self.levels,
+            self.surprises,
+        )
+        self._replaced: list[tuple[int, Equation]] = []
+
+    def mark(self) -> Mark:
+        return Mark([own.count for own in self._matrices], len(self._replaced))
+
+    def undo(self, mark: Mark) -> None:
+        for own, count in zip(self._matrices, mark.counts, strict=True):
+            own.count = count
+        while len(self._replaced) > mark.changes:
+            node, self.equations[node] = self._replaced.pop()
+
+    def settle(self) -> None:
+        """Keep all that was put in; earlier marks are void."""
+        self._replaced.clear()
+        for own in self._matrices:
+            own.settle()
+
+    def put(self, node: int, equation: Equation) -> None:
+        self._replaced.append((node, self.equations[node]))
+        self.equations[node] = equation
+
+
+class Gap:
+    """The system without one node's equation: what the readings and all other equations say of its level."""
+
+    def __init__(self, system: System, node: int) -> None:
+        self.system, self.node, self.old = system, node, system.equations[node]
+        places, weights = np.append(self.old.sources, node), np.append(-self.old.in_cells, 1.0)
+        self._spread = system.doubts.mixed_rows(places, weights)
+        free = self.old.noise - self._spread[places] @ weights
+        self._gain = self._spread / free
+        across = system.moments.mixed_rows(places, weights)
+        squares = across[places] @ weights
+        self._half = across + squares / 2 * self._gain
+
+        own = np.array([node])
+        self._cell_reach, self._reach = system.cell_effects.rows(own)[0], system.effects.rows(own)[0]
+        self.cell_echoes, self.echoes = (
+            self._cell_reach / self._cell_reach[node],
+            self._reach / self._reach[node],
+        )
+        self._old_in_cells = -system.cells * (
+            np.log(self._cell_reach[node]) + (np.log(self.old.noise**2 / free) + squares / free) / 2
+        )
+
+        moved = np.flatnonzero(np.abs(self.echoes) > _NEGLIGIBLE)
+        self._pull = self.echoes[moved] @ system.precision[moved]
+        self.sharpness = float(self._pull[moved] @ self.echoes[moved])
+        """How much one cell tells of the node's level."""
+        self.level = system.levels.rows(own)[0]
+        seen = self.level + system.surprises.mixed_rows(moved, self.echoes[moved]) / self.sharpness
+        observed, nuisances = system.observed, system.nuisances
+        self._own_rows = observed.aims.indices[observed.aims.indptr[node] : observed.aims.indptr[node + 1]]
+        signs = dense_rows(observed.shifts, own)[0]
+        variances = np.where(observed.untargeted, _UNTARGETED_SPREAD**2, 0.0)
+        variances[self._own_rows] += (
+            np.where(signs[self._own_rows], nuisances.knock_spread, _UNSHIFTED_SPREAD) ** 2
+        )
+        noise = 1 / (self.sharpness * system.worth)
+        self.rows = Rows(
+            seen,
+            noise,
+            signs * nuisances.knock,
+            variances,
+            system.strays,
+            np.full(len(seen), PRIORS.off_target_spread**2),
+        )
+
+    def moment_rows(self, nodes: Ints) -> Floats:
+        rows = self.system.moments.rows(nodes)
+        return np.asarray(rows + self._gain[nodes, None] * self._half + self._half[nodes, None] * self._gain)
+
+    def moment_diagonal(self) -> Floats:
+        return np.asarray(self.system.moments.diagonal() + 2 * self._gain * self._half)
+
+    def cells(self, sources: Ints, kinds: Ints) -> Cells:
+        places, acting = np.append(sources, self.node), np.append(kinds != DIRECT, True)
+        gain, mask = self._gain[places], np.outer(acting, acting)
+        across = np.outer(gain, self._half[places])
+        return Cells(
+            (self.system.moments.block(places) + across + across.T) * mask,
+            (self.system.doubts.block(places) + np.outer(gain, self._spread[places])) * mask,
+            self.cell_echoes[sources] * acting[:-1],
+            self.system.cells,
+            PRIORS.least_noise,
+        )
+
+    def inputs(self, sources: Ints, kinds: Ints) -> tuple[Floats, Floats, Floats]:
+        """For these terms, with the node held at 0: their inputs, their discrepancies and their echoes."""
+        edges, direct = kinds == EDGE, kinds == DIRECT
+        inputs, echoes = np.zeros((len(sources), len(self.level))), self.echoes[sources] * edges
+        inputs[edges] = self.system.levels.rows(sources[edges]) - echoes[edges, None] * self.level
+        inputs[direct] = dense_rows(self.system.strengths, sources[direct])
+        return inputs, PRIORS.discrepancy**2 + edges[:, None] * self.system.guide_doubts, echoes
+
+    def expected(self, sources: Ints, kinds: Ints, slopes: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each condition's level by these terms, the variance of that, and the sum of the inputs alone."""
+        inputs, discrepancies, echoes = self.inputs(sources, kinds)
+        sums = slopes @ inputs
+        variances = self.rows.push_variance + slopes**2 @ (inputs**2 * discrepancies)
+        return (sums + self.rows.push) / (1 - slopes @ echoes), variances, sums
+
+    def fill(self, new: Equation) -> float:
+        """Put in an equation, with its best noise and levels, and give the change in log evidence.
+
+        Its `penalty` so far is that of its slopes.
+        """
+        system, rows, node = self.system, self.rows, self.node
+        places, weights = np.append(new.sources, node), np.append(-new.in_cells, 1.0)
+        gain, half = self._gain[places] @ weights, self._half[places] @ weights
+        spread = system.doubts.mixed_rows(places, weights) + gain * self._spread
+        across = system.moments.mixed_rows(places, weights) + gain * self._half + half * self._gain
+        squares, doubt = across[places] @ weights, spread[places] @ weights
+        variance = max(squares, doubt + PRIORS.least_noise)
+        if not system.observed.read[node]:
+            variance = doubt + self.old.noise
+        in_cells = system.cells * (
+            np.log(self.cell_echoes[places] @ weights) - (np.log(variance) + squares / variance) / 2
+        )
+        new_gain = -spread / variance
+        new_half = across + squares / 2 * new_gain
+        system.doubts.add(self._gain, self._spread)
+        system.doubts.add(new_gain, spread)
+        for first, second in ((self._gain, self._half), (new_gain, new_half)):
+            system.moments.add(first, second)
+            system.moments.add(second, first)
+        both = np.append(new.sources, self.old.sources)
+        for effects, reach, change in (
+            (system.cell_effects, self._cell_reach, np.append(new.in_cells, -self.old.in_cells)),
+            (system.effects, self._reach, np.append(new.in_means, -self.old.in_means)),
+        ):
+            moved = effects.mixed_columns(both, change)
+            effects.add(moved / (1 - moved[node]), reach)
+
+        expected, variances, sums = self.expected(new.sources, new.kinds, new.slopes)
+        scores, row_weights = row_fits(rows, expected, variances)
+        misses = (rows.seen - expected) * row_weights * rows.noise
+        level = rows.seen - misses
+        system.levels.add(self.echoes, level - self.level)
+        system.surprises.add(self._pull, self.level - level)
+
+        own, loop = self._own_rows, 1 - new.in_means @ self.echoes[new.sources]
+        taken = rows.push_variance[own] * row_weights[own]
+        penalty = new.penalty - scores.sum() - (misses**2 / rows.noise).sum() / 2
+        system.put(
+            node,
+            replace(
+                new,
+                noise=float(variance - doubt),
+                penalty=float(penalty),
+                pushes=level[own] * loop - sums[own],
+                push_variances=rows.push_variance[own] * (1 - taken),
+            ),
+        )
+        in_means = (((rows.seen - self.level) ** 2 - misses**2) / rows.noise).sum() / 2
+        return float(in_cells - self._old_in_cells + in_means - penalty + self.old.penalty)
+
+
+def dense_rows(matrix: sparse.csr_array, rows: Ints) -> Floats:
+    """SciPy's own indexing takes ten times as long for a few short rows."""
+    dense = np.zeros((len(rows), matrix.shape[1]))
+    for own, row in zip(dense, rows.tolist(), strict=True):
+        entries = slice(matrix.indptr[row], matrix.indptr[row + 1])
+        own[matrix.indices[entries]] = matrix.data[entries]
+    return dense

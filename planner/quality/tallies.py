@@ -1,0 +1,140 @@
+"""A screen's counts summed by condition and by lane, and the fold changes that they show without a model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from planner.arrays import Floats
+from planner.errors import InputError
+from planner.records.condition import CONTROL
+from planner.records.measurements import Measurements, Well
+
+MOST_SUMS = 25_000_000
+TYPICAL_VARIANCE = 0.15
+"""Of a gene's log expression between cells. It only says where counting noise gives way to biology."""
+_CLEAR_RESPONSE = 3.0
+_BASELINE_ROUNDS = 8
+_STEADYING_COUNTS = 5.0
+_CELLS_AT_ONCE = 4000
+
+
+class Tallies:
+    """Rows are conditions. Channels are the genes and, if the library was counted, all the rest of it.
+
+    A cell's size is its total over the channels, and a lane's `shares` are the channels' parts of that total
+    in cells without a guide. Those need not have been run: most guides leave most genes alone.
+    """
+
+    def __init__(self, measurements: Measurements) -> None:
+        self.wells, self.conditions = measurements.wells, measurements.conditions
+        self.genes = len(measurements.variables)
+        if len(self.conditions) * self.genes > MOST_SUMS:
+            raise InputError(
+                f"The cells hold {len(self.conditions):,} different sets of guides, and {self.genes:,} genes "
+                f"allow {MOST_SUMS // self.genes:,}. Lower `assay.max_reagents_per_well`, or "
+                "list fewer genes."
+            )
+        self._has_rest = all(well.library is not None for well in self.wells)
+        rows = {condition: row for row, condition in enumerate(self.conditions)}
+        lanes = {lane: k for k, lane in enumerate(sorted({_lane(well) for well in self.wells}))}
+        self.places = [(rows[well.condition], lanes[_lane(well)]) for well in self.wells]
+        channels = self.genes + self._has_rest
+        self.counts, self._lane_counts = np.zeros((len(rows), channels)), np.zeros((len(lanes), channels))
+        self.depths, self.cells = np.zeros((len(rows), len(lanes))), np.zeros(len(rows))
+        for well, (row, lane) in zip(self.wells, self.places, strict=True):
+            sums = np.sum([own.sum(axis=0, dtype=float) for own in self._pieces(well)], axis=0)
+            self.counts[row] += sums
+            self._lane_counts[lane] += sums
+            self.depths[row, lane] += sums.sum()
+            self.cells[row] += len(well.values)
+        self.typical_size = max(float(self.depths.sum() / self.cells.sum()), 1e-9)
+        self.typical_counts: Floats = self.counts.sum(axis=0) / self.cells.sum()
+
+    @cached_property
+    def worth(self) -> Floats:
+        """The typical cells that each condition counts as. Those that fill their lane have no baseline."""
+        depths = np.maximum(self.depths.sum(axis=1), 1e-9)
+        own_baseline = (self.depths**2 / np.maximum(self.depths.sum(axis=0), 1e-9)).sum(axis=1) / depths
+        cells = 2 / (1 / self.cells + self.typical_size / depths)
+        return np.asarray(np.maximum(cells * (1 - own_baseline), 1e-6))
+
+    def shares(self, levels: Floats) -> Floats:
+        """[lane, channel], if the conditions move the channels by `levels`."""
+        moved = np.exp(np.clip(levels, -8, 8))
+        moved /= (moved @ self.typical_counts / self.typical_size + 1e-12)[:, None]
+        return np.asarray((self._lane_counts + 0.1) / (self.depths.T @ moved + 1))
+
+    def changes(self, shares: Floats) -> Floats:
+        """[condition, channel]: the log fold change, bent where counts are few so that its noise is even."""
+        expected, spread = self.depths @ shares + 0.125, (TYPICAL_VARIANCE / self.cells)[:, None]
+        steps = np.arcsinh(np.sqrt(spread * (self.counts + 0.375))) - np.arcsinh(
+            np.sqrt(spread * (expected + 0.125))
+        )
+        return np.asarray(2 * steps * np.sqrt(1 + 1 / (spread * expected)))
+
+    @cached_property
+    def plain_shares(self) -> Floats:
+        """`shares` without a model: a clear response is taken as it was seen, and any other as none."""
+        shares = self.shares(np.zeros(self.counts.shape))
+        guided = np.array([condition != CONTROL for condition in self.conditions])[:, None]
+        for _ in range(_BASELINE_ROUNDS):
+            expected = self.depths @ shares + 0.5
+            ratios = np.log((self.counts + 0.5) / expected)
+            clear = ratios**2 > _CLEAR_RESPONSE**2 * (1 / expected + (TYPICAL_VARIANCE / self.cells)[:, None])
+            shares = self.shares(ratios * (clear & guided))
+        return shares
+
+    def deviations(self) -> Iterator[Deviations]:
+        """Every cell's departure from the others of its condition, some thousand cells at a time."""
+        expected = self.depths @ self.plain_shares
+        ratios = self.counts / np.maximum(expected, 1e-9)
+        steadied = (self.counts + _STEADYING_COUNTS) / (expected + _STEADYING_COUNTS)
+        usual = 1 / np.maximum(self.typical_counts, 1e-6) + TYPICAL_VARIANCE
+        waiting: list[NDArray[np.float32]] = []
+        counting = np.zeros(len(usual))
+        for well, (row, lane) in zip(self.wells, self.places, strict=True):
+            typical = self.plain_shares[lane] * self.typical_size
+            scales = np.sqrt(
+                usual / (typical * steadied[row] * (1 + TYPICAL_VARIANCE * typical * steadied[row]))
+            )
+            for counts in self._pieces(well):
+                sizes = (counts.sum(axis=1, keepdims=True) / self.typical_size).astype(np.float32)
+                counts -= sizes * (typical * ratios[row]).astype(np.float32)
+                counts *= scales.astype(np.float32)
+                counts /= np.sqrt(np.maximum(sizes, 1e-9))
+                waiting.append(counts)
+                counting += len(counts) * typical * ratios[row] * scales**2
+                if sum(map(len, waiting)) >= _CELLS_AT_ONCE:
+                    yield Deviations(np.concatenate(waiting), counting)
+                    waiting, counting = [], np.zeros(len(usual))
+        if waiting:
+            yield Deviations(np.concatenate(waiting), counting)
+
+    @property
+    def freedom(self) -> float:
+        """The cells, less one for each condition's mean."""
+        return max(float(self.cells.sum()) - len(self.cells), 1.0)
+
+    def _pieces(self, well: Well) -> Iterator[NDArray[np.float32]]:
+        for start in range(0, len(well.values), _CELLS_AT_ONCE):
+            cells = slice(start, start + _CELLS_AT_ONCE)
+            counts = np.nan_to_num(well.values[cells]).astype(np.float32)
+            if self._has_rest and well.library is not None:
+                rest = np.maximum(well.library[cells] - counts.sum(axis=1), 0)
+                counts = np.column_stack([counts, rest.astype(np.float32)])
+            yield counts
+
+
+@dataclass(frozen=True, eq=False)
+class Deviations:
+    """[cell, channel] on the scale of log expression, and the sum of squares that counting alone gives."""
+
+    cells: NDArray[np.float32]
+    counting: Floats
+
+
+def _lane(well: Well) -> tuple[str, str, str]:
+    return *well.run, well.lane
