@@ -11,8 +11,9 @@ from planner.records.self_check import Accuracy, BatchAccuracy, SelfCheck
 
 
 def self_check(ledger: Ledger, reading_at: Callable[[Ledger], Reading]) -> SelfCheck:
+    """A screen is not checked: that would learn it all over again."""
     now = reading_at(ledger)
-    if (model := now.model()) is None:
+    if now.panel.is_screen or (model := now.model()) is None:
         return SelfCheck()
     seen, batches = Seen.of(now.usable, now.panel), []
     for batch in track(ledger.batches, "Checking the model on each batch"):

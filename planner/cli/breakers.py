@@ -8,7 +8,7 @@ import typer
 
 from planner.cli import console
 from planner.errors import InputError
-from planner.records.wording import count, loop_name
+from planner.records.wording import count, listing, loop_name
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from planner.records.panel import Panel
 
 _MOST_LOOPS = 10
+_MOST_NAMES = 20
 
 
 def breakers(
@@ -73,7 +74,7 @@ def _in_panel_spelling(known: nx.DiGraph, shelf: Panel, graph: Path, panel: Path
         raise InputError(f"{graph}: among its nodes, {error}") from None
     targets = shelf.targets(frozenset(shelf.reagents), "activity", "abundance")
     if missing := sorted(targets - spelled.keys()):
-        message = f"{graph} has no node for {', '.join(missing)}, which {panel} has reagents for."
+        message = f"{graph} has no node for {listing(missing, _MOST_NAMES)}, which {panel} has reagents for."
         if len(missing) == len(targets):
             raise InputError(
                 f"{message} List the graph's spellings under the panel's `variables`, and spell "

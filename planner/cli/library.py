@@ -12,11 +12,9 @@ _MOST_GUIDES = 15
 
 
 def show_library(batch: Batch, campaign: Campaign) -> None:
-    from planner.formats.guide_library import library_table
+    from planner.formats.guide_library import shown_library
 
-    table = library_table(batch, campaign.panel)
-    shown = table.assign(share=table["share"].map("{:.2%}".format))
-    shown = shown.drop(columns="cells" if table["cells"].isna().any() else "wells")
+    shown = shown_library(batch, campaign.panel)
     cost = batch.outlay(campaign.panel, campaign.batches)
     title = f"Batch {batch.number}: {batch.library_size(campaign.panel)}, cost {cost:,g}"
     console.table(title, list(shown.columns), shown.itertuples(index=False), _MOST_GUIDES)

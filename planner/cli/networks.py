@@ -1,6 +1,6 @@
 """Showing and saving a network, for every command that ends in one."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -27,6 +27,8 @@ Block = Annotated[str | None, typer.Option(help="Give the network of this donor 
 
 _FIGURES = (".svg", ".png", ".pdf")
 _MOST_ROWS = 30
+_MOST_REGULATORS = 20
+_MOST_FINDINGS = 50
 _MOST_LOOPS = 5
 _MOST_ROUTES = 15
 _EFFECTS = {1: "activates", -1: "inhibits", None: "unsigned"}
@@ -37,9 +39,9 @@ def is_figure(path: Path) -> bool:
     return path.suffix.lower() in _FIGURES
 
 
-def check_out(path: Path, inputs: Iterable[Path | None] = (), names: Iterable[str] = ()) -> None:
-    """Refuse an output before the slow work, not after it. `names` are those that a figure would show."""
-    from planner.formats.network_files import NETWORK_SUFFIXES, is_written_network
+def check_out(path: Path, inputs: Iterable[Path | None] = (), names: Collection[str] = ()) -> None:
+    """Refuse an output before the slow work, not after it. `names` are the network's nodes."""
+    from planner.formats.network_files import NETWORK_SUFFIXES, check_room, is_written_network
     from planner.formats.output import refuse_foreign
 
     if path.suffix.lower() not in (suffixes := (*NETWORK_SUFFIXES, *_FIGURES)):
@@ -52,6 +54,7 @@ def check_out(path: Path, inputs: Iterable[Path | None] = (), names: Iterable[st
         refuse_foreign(path, is_rendered)
         check_glyphs(names, path)
     else:
+        check_room(path, len(names))
         refuse_foreign(path, is_written_network)
 
 
@@ -98,13 +101,43 @@ def save_network(network: Network, path: Path, all: bool = False, breakers: Coll
 
 
 def tally(network: Network) -> str:
-    counts = [f"{len(network.select(status=s)):,} {s}" for s in ("present", "unknown", "absent")]
+    counts = [f"{network.count(s):,} {s}" for s in ("present", "unknown", "absent")]
     others = [f"{n:,} {kind}" for kind in ("unoriented", "confounded") if (n := len(network.select(kind)))]
     return f"Edges: {', '.join(counts)}." + (f" Pairs: {', '.join(others)}." if others else "")
 
 
 def show_network(network: Network) -> None:
-    """The edges that are present, surest first, then the loops and the remarks."""
+    """The edges that are present or a screen's regulators, then the loops and the remarks."""
+    (_show_present if network.unlisted is None else show_regulators)(network)
+    console.say(tally(network))
+    show_loops(network)
+    show_remarks(network)
+    show_differences(network)
+
+
+def show_regulators(network: Network, cells: Mapping[str, int] | None = None) -> None:
+    """With the `cells` that hold each one's guides, if they are known."""
+    from planner.records.regulators import regulated
+
+    rows = [
+        (
+            gene,
+            f"{len(edges):,}",
+            *([f"{cells[gene]:,}"] if cells else []),
+            listing([e.target for e in edges]),
+        )
+        for gene, edges in regulated(network).items()
+    ]
+    if rows:
+        title = f"{count(len(rows), 'regulator')} among {count(len(network.nodes), 'gene')}"
+        columns = ["regulator", "targets", *["cells"] * bool(cells), "strongest targets"]
+        console.table(title, columns, rows, _MOST_REGULATORS)
+        console.say()
+    else:
+        console.say("No gene is known to regulate another yet.")
+
+
+def _show_present(network: Network) -> None:
     from planner.report.doubts import oriented_by_fit
 
     present = sorted((e for e in network.edges if e.status == "present"), key=lambda e: -e.confidence)
@@ -124,10 +157,6 @@ def show_network(network: Network) -> None:
     if rows:
         console.table("Present", ["edge", "effect", "confidence", ""], rows, _MOST_ROWS)
         console.say()
-    console.say(tally(network))
-    show_loops(network)
-    show_remarks(network)
-    show_differences(network)
 
 
 def show_remarks(network: Network) -> None:
@@ -175,4 +204,6 @@ def show_loops(network: Network, loops: Sequence[Loop] | None = None) -> None:
 def show_findings(findings: Collection[Finding]) -> None:
     rows = [("set aside" if f.set_aside else "kept", f.check, f.message) for f in findings]
     if rows:
-        console.table(f"Checks: {count(len(rows), 'finding')}", ["data", "check", "finding"], rows)
+        console.table(
+            f"Checks: {count(len(rows), 'finding')}", ["data", "check", "finding"], rows, _MOST_FINDINGS
+        )

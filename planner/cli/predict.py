@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _USUAL_TOP = 10
+_MOST_GENES = 20
 _GOAL_HELP = "Rank the allowed combinations toward the {} of these variables, such as ERK,AKT."
 
 
@@ -56,7 +57,7 @@ def predict(
     from planner.prediction.expected import asked_conditions, cautions, expected_readings
     from planner.prediction.files import check_predictions_out, write_predictions
     from planner.records.asked_times import asked_time, parsed_time, time_cautions
-    from planner.records.ranking import MOST_OF_A_SIZE, Goal
+    from planner.records.ranking import Goal, most_of_a_size
 
     times = sorted(set(map(parsed_time, time or ())))
     if out:
@@ -81,10 +82,11 @@ def predict(
     notes += time_cautions(table.get("time", ()), measurements.times)
     if goal and "time" in table and not times:
         notes.append("This ranks at the last time that was read. Choose another with --time.")
+    if goal and panel.is_screen:
+        notes.append("Guides against the goal's genes, and those upstream of them, are weighed first.")
     if goal and not table.attrs.get("complete"):
-        notes.append(
-            f"Only {MOST_OF_A_SIZE:,} combinations of a size were weighed, grown from the best smaller ones."
-        )
+        most = most_of_a_size(panel)
+        notes.append(f"Only {most:,} combinations of a size were weighed, grown from the best smaller ones.")
     if out:
         write_predictions(table, out)
     if json:
@@ -95,6 +97,8 @@ def predict(
     if goal:
         when = f", at {time_phrase(table['time'].iloc[0])}" if "time" in table else ""
         _show_ranking(shown, f"The {goal}{when}", condition_name(background))
+    elif panel.is_screen:
+        _show_counts(shown, expected_readings(campaign.network(), [CONTROL], block))
     else:
         _show_readings(shown)
     for note in notes:
@@ -117,6 +121,24 @@ def _show_readings(table: pd.DataFrame) -> None:
             for row in own.to_dict("records")
         ]
         console.table(f"{name}: the {what} in a new well", [*labels, "expected", "5%", "95%"], rows)
+
+
+def _show_counts(table: pd.DataFrame, control: pd.DataFrame) -> None:
+    """The genes that are furthest from the non-targeting cells."""
+    labels = [name for name in ("variable", "block") if name in table]
+    table = table.merge(control[[*labels, "expected"]].rename(columns={"expected": "control"}), on=labels)
+    ends = table[["expected", "control"]]
+    table = table.assign(likeness=ends.min(axis=1) / ends.max(axis=1))
+    numbers = ["control", "expected", "low", "high"]
+    for name, own in table.groupby("reagents", sort=False):
+        rows = [
+            (*map(row.get, labels), *(reading_text(row[number]) for number in numbers))
+            for row in own.sort_values("likeness", kind="stable").to_dict("records")
+        ]
+        headings = ["gene", *labels[1:], "control", "expected", "5%", "95%"]
+        console.table(
+            f"{name}: mean counts in a typical cell, most changed first", headings, rows, _MOST_GENES
+        )
 
 
 def _show_ranking(table: pd.DataFrame, title: str, background: str) -> None:

@@ -1,6 +1,6 @@
 """`planner status`: where a campaign stands."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from planner.cli import console
@@ -10,6 +10,7 @@ from planner.cli.networks import (
     show_dose_curves,
     show_findings,
     show_loops,
+    show_regulators,
     show_remarks,
     tally,
 )
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from planner.campaign.campaign import Campaign
     from planner.records.advice import Advice, OpenQuestion
 
-_MOST_QUESTIONS = 10
+_MOST_QUESTIONS = _MOST_LOOPS = 10
 
 
 def status(folder: Folder, json: console.Json = False) -> None:
@@ -35,11 +36,13 @@ def status(folder: Folder, json: console.Json = False) -> None:
     if json:
         console.emit_json(
             spending
-            | asdict(advice)
+            | asdict(replace(advice, descendants={}))
             | shared_fields(network)
             | {
+                # A screen has up to a million, which `asdict` would copy one by one.
+                "descendants": advice.descendants,
                 "questions": [asdict(q) | {"condition": _condition(q)} for q in advice.questions],
-                "edges": {s: len(network.select(status=s)) for s in ("present", "unknown", "absent")},
+                "edges": {s: network.count(s) for s in ("present", "unknown", "absent")},
                 "times": [stated_time(time) for time in times],
                 "unmeasured": network.unmeasured,
                 "open_routes": [asdict(route) for route in network.open_routes],
@@ -58,13 +61,16 @@ def status(folder: Folder, json: console.Json = False) -> None:
     )
     if times:
         console.say(f"Wells were read at {times_tally(read)}.")
-    console.say(tally(network))
-    show_loops(network, sorted(network.checked_loops, key=lambda loop: not loop.confirmed))
-    show_remarks(network)
-    show_differences(network)
-    show_dose_curves(network, campaign.panel)
-    if spending["wells_measured"]:
-        _show_advice(advice)
+    if campaign.panel.is_screen:
+        _show_screen(campaign, advice)
+    else:
+        console.say(tally(network))
+        show_loops(network, sorted(network.checked_loops, key=lambda loop: not loop.confirmed))
+        show_remarks(network)
+        show_differences(network)
+        show_dose_curves(network, campaign.panel)
+        if spending["wells_measured"]:
+            _show_advice(advice)
     show_self_check(campaign.self_check())
     show_findings(campaign.findings())
     if record := [(a.sample, f"{a.action} {a.reagents}", a.reason) for a in campaign.record()]:
@@ -93,11 +99,24 @@ def _spending(campaign: Campaign) -> dict[str, Any]:
     }
 
 
+def _show_screen(campaign: Campaign, advice: Advice) -> None:
+    network, assay = campaign.network(), campaign.panel.assay
+    if assay and assay.cells_per_well:
+        console.say(f"A well is one guide's cells in one lane, {assay.cells_per_well:,} as planned.")
+    show_regulators(network, {own.gene: own.cells for own in advice.regulators})
+    show_loops(network)
+    _show_advice(advice)
+    console.say(tally(network))
+    show_remarks(network)
+
+
 def _show_advice(advice: Advice) -> None:
     if advice.breakers:
         console.say(f"Breakers: {listing(advice.breakers, 12)}, with {listing(advice.reagents, 12)}.")
-    for loop in advice.unbreakable:
+    for loop in advice.unbreakable[:_MOST_LOOPS]:
         console.say(f"No reagent breaks the loop of {listing(loop, 12)}.")
+    if more := len(advice.unbreakable[_MOST_LOOPS:]):
+        console.say(f"... and {more:,} more")
     if rows := [(question.question, question.experiment) for question in advice.questions]:
         console.table("Open questions", ["question", "cheapest experiment"], rows, _MOST_QUESTIONS)
     for purchase in advice.purchases:

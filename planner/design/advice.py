@@ -13,17 +13,19 @@ from planner.design.breakers import panel_breakers
 from planner.design.limits import least_wells
 from planner.design.loops import plan_loops, plausible_graph
 from planner.design.menu import Menu
+from planner.design.open_genes import open_genes
 from planner.design.purchases import stakes_of
 from planner.design.purposes import Explainer
 from planner.design.questions import Question, Questions
 from planner.design.strategy import Situation
-from planner.graphs.descent import first_reached
-from planner.quality.responses import reagent_responses
-from planner.records.advice import Advice, OpenQuestion, Purchase
+from planner.graphs.descent import first_reached, loop_components
+from planner.quality.responses import Responses, reagent_responses
+from planner.records.advice import Advice, OpenQuestion, Purchase, Regulator
 from planner.records.condition import CONTROL, Condition, condition_name
 from planner.records.network import Network
 from planner.records.one_of import completions, free_reagents, usable_reagents
 from planner.records.panel import Panel
+from planner.records.regulators import cells_by_gene, regulated
 from planner.records.times import STEADY, time_name
 from planner.records.wording import count
 from planner.search.posterior import Posterior
@@ -41,15 +43,13 @@ _WORTH_BUYING = 0.2
 def advise(situation: Situation) -> Advice:
     panel, network = situation.panel, situation.network
     graph = _claimed_graph(network, panel)
-    descendants = {}
-    for target in panel.nodes:
-        if any(target in reagent.targets for reagent in panel.reagents.values()):
-            reached = set(graph[target]).union(*(nx.descendants(graph, child) for child in graph[target]))
-            descendants[target] = tuple(name for name in panel.nodes if name in reached)
-    idle = idle_reagents(situation, network)
+    descendants, responses = _descendants(graph, panel), reagent_responses(situation.measurements, panel)
+    idle = set(_idle(responses, graph, panel))
     shelf = panel.with_reagents(name for name in usable_reagents(panel) if name not in idle)
     planned = (well.condition for batch in situation.batches for well in batch.wells)
     owned = CONTROL.union(*planned, *situation.measurements.conditions).intersection(shelf.reagents)
+    if panel.is_screen:
+        return _screen_advice(situation, descendants, _best_guides(shelf, responses), owned)
     breakers = panel_breakers(plausible_graph(network), shelf, owned=owned)
     if isinstance(network.model, Posterior):
         with threadpool_limits(1):
@@ -63,10 +63,50 @@ def advise(situation: Situation) -> Advice:
     )
 
 
+def _descendants(graph: nx.DiGraph, panel: Panel) -> dict[str, tuple[str, ...]]:
+    """Of each target. One on a loop is among its own."""
+    targets = {target for reagent in panel.reagents.values() for target in reagent.targets}
+    places = {name: place for place, name in enumerate(panel.nodes)}
+    on_loops = set[str]().union(*loop_components(graph))
+    return {
+        node: tuple(sorted(nx.descendants(graph, node) | (on_loops & {node}), key=places.__getitem__))
+        for node in panel.nodes
+        if node in targets
+    }
+
+
+def _screen_advice(
+    situation: Situation, descendants: dict[str, tuple[str, ...]], shelf: Panel, owned: Condition
+) -> Advice:
+    """Its breakers cut the present loops alone: among thousands of undecided edges, some always close one."""
+    network, cells = situation.network, cells_by_gene(situation.measurements, situation.panel)
+    found = panel_breakers(network.to_networkx(), shelf, owned=owned)
+    regulators = (Regulator(gene, len(edges), cells[gene]) for gene, edges in regulated(network).items())
+    questions = tuple(open_genes(network, shelf, cells))
+    return Advice(
+        descendants, found.breakers, found.reagents, found.unbreakable, questions, (), tuple(regulators)
+    )
+
+
+def _best_guides(shelf: Panel, responses: Responses) -> Panel:
+    """Without those that changed under half as many genes as another guide of the same targets."""
+    changes = dict(zip(responses.reagents, responses.changed.sum(axis=1).tolist(), strict=True))
+    most: dict[tuple[str, ...], int] = {}
+    for name, guide in shelf.reagents.items():
+        most[guide.targets] = max(most.get(guide.targets, 0), changes[name])
+    return shelf.with_reagents(
+        name for name, guide in shelf.reagents.items() if 2 * changes[name] >= most[guide.targets]
+    )
+
+
 def idle_reagents(situation: Situation, network: Network) -> list[str]:
     """Those outside `one_of` that changed nothing, although the network says that they should have."""
-    panel, idle = situation.panel, []
-    responses, graph = reagent_responses(situation.measurements, panel), _claimed_graph(network, panel)
+    panel = situation.panel
+    return _idle(reagent_responses(situation.measurements, panel), _claimed_graph(network, panel), panel)
+
+
+def _idle(responses: Responses, graph: nx.DiGraph, panel: Panel) -> list[str]:
+    idle, columns = [], {name: column for column, name in enumerate(responses.variables)}
     for name, changed, unchanged in zip(
         responses.reagents, responses.changed, responses.unchanged, strict=True
     ):
@@ -77,7 +117,7 @@ def idle_reagents(situation: Situation, network: Network) -> list[str]:
             else reagent.targets
         )
         seen = first_reached(graph, moved, through=panel.unmeasured)
-        expected = [responses.variables.index(variable) for variable in seen]
+        expected = [columns[variable] for variable in seen]
         if not changed.any() and (
             unchanged[expected].all() if expected else not reagent.targets and unchanged.all()
         ):

@@ -132,8 +132,8 @@ def least_wells(panel: Panel) -> int:
 
 def share_wells(situation: Situation, purposes: Mapping[Condition, str], wells: int) -> tuple[Request, ...]:
     """At most `wells` in equal shares; where they run out, the earlier conditions come first."""
-    draft = Draft(situation, wells)
-    while open_to := [condition for condition in purposes if draft.can_add(condition)]:
+    draft, open_to = Draft(situation, wells), list(purposes)
+    while open_to := [condition for condition in open_to if draft.can_add(condition)]:
         fewest = min(draft.counts[condition] for condition in open_to)
         for condition in open_to:
             if draft.counts[condition] == fewest:

@@ -31,7 +31,7 @@ class LoopPlan:
 def plausible_graph(network: Network) -> nx.DiGraph:
     """The edges with real support. Both readings of an unoriented pair are not taken for a 2-cycle."""
     graph = network.to_networkx()
-    for edge in network.select(status="unknown"):
+    for edge in network.listed(status="unknown"):
         back = network.edge(edge.target, edge.source)
         together = edge.confidence + back.confidence - 1
         leads = (edge.confidence, edge.source) > (back.confidence, back.source)

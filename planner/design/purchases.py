@@ -43,7 +43,7 @@ def stakes_of(network: Network, panel: Panel) -> Stakes:
     place, focus = {name: j for j, name in enumerate(panel.nodes)}, focus_weights(panel, panel.nodes)
     stakes: Stakes = {name: {} for name in panel.nodes}
     least = _UNTESTED_IN_BULK if panel.assay and panel.assay.cells_per_well == 1 else 0.0
-    for edge in network.select(status="unknown") + network.select():
+    for edge in network.listed(status="unknown") + network.select():
         doubt = max(1 - edge.confidence, least) if edge.status == "present" else edge.confidence
         stakes[edge.source][frozenset((edge.source, edge.target))] = doubt
     chains = nx.Graph((edge.source, edge.target) for edge in network.select("unoriented"))

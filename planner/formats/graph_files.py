@@ -54,15 +54,13 @@ def _read_edge_table(path: Path) -> nx.DiGraph:
     table = read_table(path, headings=("source", "target", *_NOT_AN_ARC))
     if not {"source", "target"} <= set(table.columns):
         table = _without_header(path)
-    graph = nx.DiGraph()
-    columns = [column for column in ("source", "target", *_NOT_AN_ARC) if column in table]
-    for row, *cells in table[columns].itertuples():
-        source, target = cells[:2]
-        if not (source and target):
-            raise InputError(f"{path}, row {row}: an edge needs a source and a target. Fill in or remove it.")
-        graph.add_nodes_from((source, target))
-        if _is_arc(dict(zip(columns, cells, strict=True))):
-            graph.add_edge(source, target)
+    ends = table[["source", "target"]]
+    for row in table.index[ends.eq("").any(axis=1)]:
+        raise InputError(f"{path}, row {row}: an edge needs a source and a target. Fill in or remove it.")
+    graph = nx.empty_graph(pd.unique(ends.to_numpy().ravel()), nx.DiGraph)
+    for key in _NOT_AN_ARC.keys() & table.columns:
+        table = table[table[key].isin([word for word in table[key].unique() if _is_arc({key: word})])]
+    graph.add_edges_from(zip(table["source"], table["target"], strict=True))
     return graph
 
 

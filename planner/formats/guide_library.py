@@ -32,3 +32,11 @@ def library_table(batch: Batch, panel: Panel) -> pd.DataFrame:
     )
     table = table.sort_values(["block", "wells"], ascending=[True, False], ignore_index=True)
     return table if any(pools) else table.drop(columns="block")
+
+
+def shown_library(batch: Batch, panel: Panel) -> pd.DataFrame:
+    """As text for a reader, who needs wells only where the cells are not stated."""
+    table = library_table(batch, panel)
+    size, spare = ("wells", "cells") if table["cells"].isna().any() else ("cells", "wells")
+    texts = {size: table[size].map("{:,}".format), "share": table["share"].map("{:.2%}".format)}
+    return table.drop(columns=spare).assign(**texts)

@@ -2,28 +2,43 @@
 
 import json
 import math
-from dataclasses import asdict
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, fields
+from typing import TYPE_CHECKING, Any
+
+from planner.records.network import Edge
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from planner.records.network import Difference, DoseCurve, Edge, Input, Loop, Network
+    from planner.records.network import Difference, DoseCurve, Input, Loop, Network
+
+EDGE_FIELDS = tuple(column.name for column in fields(Edge))
 
 
-def network_json(network: Network, edges: list[Edge]) -> str:
+def network_json(network: Network, edges: Iterable[Edge]) -> Iterator[str]:
+    """Its text in pieces, with an edge to a line."""
     document = {
         "variables": network.variables,
         "unmeasured": network.unmeasured,
         "method": network.method,
         "notes": network.notes,
-        "edges": [asdict(edge) for edge in edges],
+        "edges": [],
         "loops": network.loops(),
         "open_routes": [asdict(route) for route in network.open_routes],
     } | shared_fields(network)
-    return (
-        json.dumps(_finite(document), indent=1, ensure_ascii=False, allow_nan=False, default=_scalar) + "\n"
-    )
+    options: dict[str, Any] = {"ensure_ascii": False, "allow_nan": False, "default": _scalar}
+    before, opening, after = json.dumps(_finite(document), indent=1, **options).partition('\n "edges": [')
+    yield before + opening
+    encode, comma = json.JSONEncoder(**options).encode, ""
+    for edge in edges:
+        row = {name: getattr(edge, name) for name in EDGE_FIELDS}
+        try:
+            yield f"{comma}\n  {encode(row)}"
+        except ValueError:
+            yield f"{comma}\n  {encode(_finite(row))}"
+        comma = ","
+    yield f"\n {after}\n"
 
 
 def shared_fields(network: Network) -> dict[str, object]:

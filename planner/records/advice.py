@@ -39,8 +39,20 @@ class Purchase:
 
 
 @dataclass(frozen=True)
+class Regulator:
+    """A gene of a screen that acts on so many `targets`, and the usable `cells` that hold its guides."""
+
+    gene: str
+    targets: int
+    cells: int
+
+
+@dataclass(frozen=True)
 class Advice:
-    """`descendants` has an entry for each target; `reagents` perturb the `breakers`."""
+    """`descendants` has an entry for each target; `reagents` perturb the `breakers`.
+
+    Only a screen has `regulators`.
+    """
 
     descendants: dict[str, tuple[str, ...]]
     breakers: tuple[str, ...]
@@ -48,3 +60,4 @@ class Advice:
     unbreakable: tuple[tuple[str, ...], ...]
     questions: tuple[OpenQuestion, ...]
     purchases: tuple[Purchase, ...] = ()
+    regulators: tuple[Regulator, ...] = ()

@@ -275,9 +275,10 @@ class Network:
         frame = frame.astype({"sign": "Int64", "size": float, "low": float, "high": float})
         if self.unlisted is None:
             return frame
-        return pd.concat([frame, self._unlisted_frame(all)], ignore_index=True).astype(frame.dtypes)
+        return pd.concat([frame, self.unlisted_frame(all)], ignore_index=True).astype(frame.dtypes)
 
-    def _unlisted_frame(self, all: bool) -> pd.DataFrame:
+    def unlisted_frame(self, all: bool) -> pd.DataFrame:
+        """A screen's rows that are not in `edges`."""
         import pandas as pd
 
         table = self.unlisted
@@ -393,12 +394,16 @@ class Network:
         """
         from planner.records.asked_times import asked_time, time_cautions
         from planner.records.ranking import Goal, rank
+        from planner.records.regulators import upstream_guides
 
         model = self._fitted()
         goal, background = Goal.of(model.panel, lowest, highest), model.panel.condition(given)
         read = model.measurements.times
         when = max(read, default=STEADY) if time is None else asked_time(time, read)
-        table = self.by_block(lambda own: rank(model, goal, own, background, max_reagents, when), block)
+        guides = upstream_guides(self, model.panel, goal.lowest + goal.highest) if self.unlisted else None
+        table = self.by_block(
+            lambda own: rank(model, goal, own, background, max_reagents, when, guides), block
+        )
         if is_time_course(read):
             table.insert(int("block" in table), "time", when)
             table.attrs["notes"] = time_cautions([when], read)

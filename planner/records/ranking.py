@@ -17,12 +17,13 @@ from planner.records.panel_sections import Assay
 from planner.records.times import STEADY
 from planner.records.wording import listing
 
-MOST_OF_A_SIZE = 1000
+MOST_OF_A_SIZE, MOST_OF_A_SIZE_IN_SCREENS = 1000, 200
 RANKING_COLUMNS = (
     *("rank", "reagents", "change", "low", "high", "chance_best"),
     *("excess", "excess_low", "excess_high", "tried", "untested"),
 )
-_DRAWN_AT_ONCE = 250
+_DRAWN_AT_ONCE, _DRAWN_AT_ONCE_IN_SCREENS = 250, 20
+_MOST_NAMES = 100
 _MIDDLE_AND_ENDS = (0.5, 0.05, 0.95)
 
 
@@ -35,7 +36,7 @@ class Goal:
 
     @classmethod
     def of(cls, panel: Panel, lowest: str | Iterable[str], highest: str | Iterable[str]) -> Goal:
-        if panel.readout != "continuous":
+        if panel.readout == "discrete":
             raise InputError("Ranking needs continuous readings, as states have no order. Name conditions.")
         goal = cls(_variables(panel, lowest), _variables(panel, highest))
         if not goal.lowest + goal.highest:
@@ -57,7 +58,7 @@ class Goal:
         if lost := [name for name in self.lowest + self.highest if name not in modelled]:
             raise InputError(
                 f"The model leaves out {listing(lost)}, and the network's notes say why. It predicts "
-                f"{listing(modelled, len(modelled))}."
+                f"{listing(modelled, _MOST_NAMES)}."
             )
         signs = np.array([(name in self.highest) - (name in self.lowest) for name in modelled])
         return np.asarray(self.way * signs / np.abs(signs).sum())
@@ -70,16 +71,21 @@ def rank(
     given: Condition = CONTROL,
     max_reagents: int | None = None,
     time: float = STEADY,
+    shortlist: Sequence[str] | None = None,
 ) -> pd.DataFrame:
-    """Best first. Each combination is added to `given`, and compared with it."""
+    """Best first. Each combination is added to `given`, and compared with it.
+
+    A `shortlist` has the only reagents to weigh, the likeliest first.
+    """
     panel = _with_room(model.panel, max_reagents, given)
     weights = goal.weights(list(model.predict(given, block, time)["variable"]))
     change: dict[Condition, Floats] = {}
     excess: dict[Condition, Floats] = {}
 
     def shortfalls(added: Sequence[Condition]) -> list[float]:
-        for start in track(range(0, len(added), _DRAWN_AT_ONCE), "Ranking combinations"):
-            some = added[start : start + _DRAWN_AT_ONCE]
+        at_once = _DRAWN_AT_ONCE_IN_SCREENS if panel.is_screen else _DRAWN_AT_ONCE
+        for start in track(range(0, len(added), at_once), "Ranking combinations"):
+            some = added[start : start + at_once]
             # Only conditions of one call are drawn jointly, so each call has the parts of its own.
             parts = {own: [frozenset([name]) for name in sorted(own)] for own in some}
             needed = list(dict.fromkeys(chain([CONTROL], *parts.values(), some)))
@@ -90,7 +96,8 @@ def rank(
                 excess[own] = drawn[own] - sum(drawn[part] for part in parts[own])
         return [-goal.way * float(np.median(change[own])) for own in added]
 
-    found, complete = _best_first(panel, given, shortfalls)
+    names = [name for name in shortlist or sorted(panel.reagents) if name not in given]
+    found, complete = _best_first(panel, given, names, shortfalls)
     ranked = [own for own in found if own and panel.allows(given | own)]
     if not ranked:
         raise InputError("The panel allows no combination. Check its `max_reagents_per_well` and `design`.")
@@ -114,6 +121,10 @@ def rank(
     return table
 
 
+def most_of_a_size(panel: Panel) -> int:
+    return MOST_OF_A_SIZE_IN_SCREENS if panel.is_screen else MOST_OF_A_SIZE
+
+
 def _untested_reagents(panel: Panel, conditions: Iterable[Condition]) -> frozenset[str]:
     """Those whose compound is in none of `conditions`, at any dose."""
     compounds = {name: reagent.compound or name for name, reagent in panel.reagents.items()}
@@ -122,7 +133,10 @@ def _untested_reagents(panel: Panel, conditions: Iterable[Condition]) -> frozens
 
 
 def _best_first(
-    panel: Panel, given: Condition, shortfalls: Callable[[Sequence[Condition]], list[float]]
+    panel: Panel,
+    given: Condition,
+    names: Sequence[str],
+    shortfalls: Callable[[Sequence[Condition]], list[float]],
 ) -> tuple[list[Condition], bool]:
     """Combinations, and whether they are all. Each size grows from the best of the size before.
 
@@ -134,12 +148,12 @@ def _best_first(
     def standing(own: Condition) -> tuple[float, object]:
         return scores[own], condition_order(own)
 
-    newest, names, complete = [CONTROL], sorted(panel.reagents.keys() - given), True
-    while newest:
+    newest, complete = [CONTROL], True
+    while newest and len(given | newest[0]) < (panel.assay or Assay()).max_reagents_per_well:
         grown = (own | {name} for own in sorted(newest, key=standing) for name in names if name not in own)
         larger: dict[Condition, None] = {}
         for own in (own for own in grown if own not in larger and unvetoed.allows(given | own)):
-            if len(larger) == MOST_OF_A_SIZE:
+            if len(larger) == most_of_a_size(panel):
                 complete = False
                 break
             larger[own] = None
@@ -164,7 +178,7 @@ def _variables(panel: Panel, written: str | Iterable[str]) -> tuple[str, ...]:
         names = [text] if panel.columns([text]) else filter(None, map(str.strip, text.split(",")))
         for name in names:
             if not (found := panel.columns([name])):
-                known = listing(panel.variables, 100)
+                known = listing(panel.variables, _MOST_NAMES)
                 raise InputError(f"{name!r} is not a measured variable. The variables are {known}.")
             variables += found
     return tuple(dict.fromkeys(variables))

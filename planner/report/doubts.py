@@ -32,8 +32,10 @@ def present_loops(network: Network, most: int) -> list[Loop]:
     return sorted(loops.values(), key=lambda loop: not loop.confirmed)[:most]
 
 
-def loop_standing(loop: Loop) -> str:
-    return "undecided" if loop.status != "present" else "confirmed" if loop.confirmed else "not confirmed"
+def loop_standing(loop: Loop, network: Network) -> str:
+    if loop.status != "present":
+        return "undecided"
+    return "present" if network.unlisted else "confirmed" if loop.confirmed else "not confirmed"
 
 
 def blocks_with(loop: Loop, network: Network) -> list[str]:
@@ -43,14 +45,17 @@ def blocks_with(loop: Loop, network: Network) -> list[str]:
 
 
 def loop_remarks(loop: Loop, network: Network) -> list[str]:
-    """For a present loop: in which blocks it is whole, and whether an experiment confirmed it."""
-    if loop.status != "present":
+    """For a present loop: in which blocks it is whole, and whether an experiment confirmed it.
+
+    A screen's loops are not put to that test.
+    """
+    if loop.status != "present" or network.unlisted is not None:
         return []
     blocks, whole = network.compared_blocks, blocks_with(loop, network)
     where = f"It is established {f'only in {listing(whole)}' if whole else 'in no single block'}."
     remarks = (
         where * (whole != list(blocks)),
-        f"{loop_standing(loop).capitalize()} by experiment.",
+        f"{loop_standing(loop, network).capitalize()} by experiment.",
         loop.evidence,
     )
     return [remark for remark in remarks if remark]

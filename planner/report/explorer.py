@@ -18,6 +18,7 @@ from planner.report.export import inline_svg
 from planner.report.layout import lay_out
 from planner.report.phrases import Phrases
 from planner.report.reasons import Reasons, about_loop
+from planner.report.regulators import drawn_part
 from planner.report.selection import edge_name, loop_title, select_edges
 
 _KEY_WIDTHS = {"wide": 620, "narrow": 330}
@@ -28,13 +29,16 @@ _MOST_PAIRS, _MOST_PAIRS_TIMES_WELLS = 240, 20_000
 def explorer(
     network: Network, measurements: Measurements, panel: Panel, responses: Responses, advice: Advice
 ) -> dict[str, Any]:
-    """Edges and variables are numbered as in the picture's ids."""
-    selection, by_fit = select_edges(network), set(oriented_by_fit(network))
-    edges = selection.edges
-    layout = lay_out(network.nodes, edges, network.unmeasured)
-    variables = [box.name for box in layout.boxes]
+    """Edges and variables are numbered as in the picture's ids. A screen has too many wells to chart."""
     reasons, phrases = Reasons(network, measurements, panel, responses, advice.questions), Phrases()
-    others = _charted_pairs(network, measurements, edges)
+    drawn, scope = network, ""
+    if panel.is_screen:
+        (drawn, scope), measurements = drawn_part(network, advice.breakers), measurements.with_wells(())
+    selection, by_fit = select_edges(drawn), set(oriented_by_fit(drawn))
+    edges = selection.edges
+    layout = lay_out(drawn.nodes, edges, drawn.unmeasured)
+    variables = [box.name for box in layout.boxes]
+    others = _charted_pairs(drawn, measurements, edges)
     sketches = [own and vars(own) for own in evidence_sketches([*edges, *others], measurements, panel)]
 
     def ends(edge: Edge) -> list[int]:
@@ -46,7 +50,7 @@ def explorer(
         said = (phrases.number(line, source, target) for line in (edge_name(edge), *reasons.about(edge)))
         return [round(1000 * edge.confidence) if edge.status == "unknown" else -1, *said]
 
-    nodes = set(network.nodes)
+    nodes = set(drawn.nodes)
     pairs = [
         [pair(a, b) if a != b and a in nodes and b in nodes else None for b in variables] for a in variables
     ]
@@ -58,7 +62,8 @@ def explorer(
             name: inline_svg(network_legend(layout, advice.breakers, by_fit, width).draw_alone)
             for name, width in _KEY_WIDTHS.items()
         },
-        "caption": selection.caption,
+        "caption": f"{scope} {selection.caption}".strip(),
+        "nodes": drawn.nodes,
         "edges": edges,
         "by_fit": by_fit,
         "data": {
@@ -83,7 +88,7 @@ def explorer(
                 for edge, sketch in zip(others, sketches[len(edges) :], strict=True)
             },
             "scatter": None if others else scatter_halves(variables, measurements, panel),
-            "loops": _loops(network, edges),
+            "loops": _loops(network, drawn, edges),
             "caption": evidence_caption(measurements),
         },
     }
@@ -97,17 +102,17 @@ def _charted_pairs(network: Network, measurements: Measurements, drawn: Sequence
     return [edge for pair in pairs if (edge := network.edge(*pair)) not in drawn]
 
 
-def _loops(network: Network, edges: Sequence[Edge]) -> list[dict[str, Any]]:
+def _loops(network: Network, part: Network, edges: Sequence[Edge]) -> list[dict[str, Any]]:
     """The loops that are drawn whole: the confirmed ones, the present ones, then the undecided ones."""
     number = {(edge.source, edge.target): i for i, edge in enumerate(edges) if edge.kind == "directed"}
-    rows = [edges[i] for i in number.values()] + network.select("unoriented")
-    drawn = Network.from_edges(network.nodes, rows, network.method)
+    rows = [edges[i] for i in number.values()] + part.select("unoriented")
+    drawn = Network.from_edges(part.nodes, rows, network.method)
     drawn = replace(drawn, checked_loops=network.checked_loops)
     undecided = (loop for loop in drawn.loop_verdicts(MOST_LOOPS) if loop.status != "present")
     return [
         {
             "title": loop_title(loop.variables, network),
-            "standing": loop_standing(loop),
+            "standing": loop_standing(loop, network),
             "lines": about_loop(loop, network),
             "edges": [number[arc] for arc in loop_arcs(loop.variables)],
         }

@@ -24,13 +24,14 @@ from planner.report.export import FIGURE_SUFFIXES, Drawing, check_glyphs, fill_f
 from planner.report.heatmap import draw_responses
 from planner.report.history import draw_history
 from planner.report.layout import lay_out
+from planner.report.regulators import drawn_part
 from planner.report.selection import select_edges
 
 
 def plot(
     network: Network, ax: Axes | None = None, *, breakers: Collection[str] = (), legend: bool = True
 ) -> Axes:
-    """The network in layers, with its loops in colour and `breakers` filled."""
+    """The network in layers, with its loops in colour and `breakers` filled. Of a screen, the regulators."""
     return _on_axes(_network_drawing(network, breakers, legend), ax)
 
 
@@ -73,13 +74,11 @@ def save_figure(network: Network, path: str | Path, *, breakers: Collection[str]
 
 def _network_drawing(network: Network, breakers: Collection[str], legend: bool) -> Drawing:
     _check_variables(network.nodes, breakers)
+    network, scope = drawn_part(network, breakers) if network.unlisted else (network, "")
     selection, by_fit = select_edges(network), set(oriented_by_fit(network))
     layout = lay_out(network.nodes, selection.edges, network.unmeasured)
-    key = (
-        network_legend(layout, breakers, by_fit, max(layout.width, 360), selection.caption)
-        if legend
-        else None
-    )
+    caption = f"{scope} {selection.caption}".strip()
+    key = network_legend(layout, breakers, by_fit, max(layout.width, 360), caption) if legend else None
     return partial(draw_network, layout=layout, breakers=breakers, by_fit=by_fit, legend=key)
 
 

@@ -71,6 +71,8 @@ def lay_out(nodes: Sequence[str], edges: Sequence[Edge], unmeasured: Collection[
     Nodes without an edge go in rows beneath the rest. `unmeasured` marks some of the `nodes`, and a source
     that is not among them is a compound.
     """
+    if not nodes:
+        return Layout(_MARGIN, _MARGIN, (), ())
     ends = {name for edge in edges for name in (edge.source, edge.target)}
     compounds = sorted(ends.difference(nodes))
     linked = [name for name in (*compounds, *nodes) if name in ends]

@@ -61,11 +61,17 @@ def planning_methods(campaign: Campaign) -> str:
     arrived = campaign.arrivals().keys()
     sentences = []
     if planned & arrived:
+        wells, most = (
+            count(budget.wells, "well"),
+            f"{count(assay.max_reagents_per_well, 'reagent')} in a well",
+        )
+        if campaign.panel.is_screen:
+            wells += f" of {count(assay.cells_per_well, 'cell')}" if assay.cells_per_well else ""
+            most = f"{count(assay.max_reagents_per_well, 'guide')} in a cell"
         sentences.append(
             f"Experiments were planned with planner {__version__} (seed {campaign.seed}) under the strategy "
             f"{_described(campaign.strategy_name, _STRATEGIES)}. The budget was "
-            f"{count(budget.wells, 'well')} in at most {count(budget.batches, 'batch')}, with up to "
-            f"{count(assay.max_reagents_per_well, 'reagent')} in a well."
+            f"{wells} in at most {count(budget.batches, 'batch')}, with up to {most}."
         )
         sentences.append(f"Results came in for {len(arrived & planned):,} of the planned wells.")
         if others := len(arrived - planned):
@@ -97,7 +103,7 @@ def learning_methods(
 def _data(
     network: Network, measurements: Measurements, panel: Panel, findings: Sequence[Finding]
 ) -> Iterator[str]:
-    yield _set_aside(findings)
+    yield set_aside_sentence(findings)
     used = sorted(frozenset[str]().union(*measurements.conditions))
     cells = round(measurements.row_weights().sum())
     wells = count(len(measurements), "well") + f" ({cells:,} cells)" * (cells > len(measurements))
@@ -121,17 +127,17 @@ def _data(
             yield note.replace("Left out", "The fit left out", 1)
 
 
-def _set_aside(findings: Sequence[Finding]) -> str:
+def set_aside_sentence(findings: Sequence[Finding], noun: str = "variable") -> str:
     lost: dict[tuple[str, tuple[str, ...]], set[str]] = defaultdict(set)
     for finding in findings:
         if finding.set_aside:
             lost[finding.check, finding.variables].update(finding.samples)
     parts = [
-        f"the readings of {_named(variables, 'variable')} in " * bool(variables)
+        f"the readings of {_named(variables, noun)} in " * bool(variables)
         + f"{count(len(samples), 'well')} ({check.replace('-', ' ')})"
         for (check, variables), samples in lost.items()
     ]
-    return f"Automatic quality checks set aside {listing(parts, len(parts)) or 'no well or variable'}."
+    return f"Automatic quality checks set aside {listing(parts, len(parts)) or f'no well or {noun}'}."
 
 
 def _fit(network: Network, panel: Panel, timed: bool) -> Iterator[str]:
@@ -152,12 +158,16 @@ def _fit(network: Network, panel: Panel, timed: bool) -> Iterator[str]:
     if network.dose_curves:
         yield "The doses of a compound lay on one Hill curve."
     yield from (note for note in network.notes if "reached its limit" in note)
+    yield prior_sentence(panel)
+
+
+def prior_sentence(panel: Panel) -> str:
     prior = panel.prior
     known = {"required": prior.required, "forbidden": prior.forbidden, "suspected": panel.suspected_edges}
     given = [count(len(arcs), f"{kind} edge") for kind, arcs in known.items() if arcs]
     if aims := len(prior.network) - len(panel.suspected_edges):
         given.append(count(aims, "suspected target"))
-    yield f"Prior knowledge was {listing(given)}." if given else "No edge was given in advance."
+    return f"Prior knowledge was {listing(given)}." if given else "No edge was given in advance."
 
 
 def _verdicts(network: Network, panel: Panel) -> Iterator[str]:

@@ -13,7 +13,7 @@ from planner.campaign.campaign import Campaign
 from planner.campaign.existing import advice_on
 from planner.formats.output import opening, replacing
 from planner.formats.plate_map import plate_map_html
-from planner.quality.responses import reagent_responses
+from planner.quality.responses import Responses, reagent_responses
 from planner.records.advice import Advice
 from planner.records.finding import Finding
 from planner.records.measurements import Measurements
@@ -21,12 +21,13 @@ from planner.records.network import Network
 from planner.records.panel import Panel
 from planner.records.times import is_time_course
 from planner.records.wording import count, count_nodes
-from planner.report import charts, doubts, palette, summary, wording
+from planner.report import charts, doubts, palette, regulators, summary, wording
 from planner.report.courses import courses_section
 from planner.report.explorer import explorer
 from planner.report.export import inline_svg
 from planner.report.history import draw_history
 from planner.report.methods import learning_methods, planning_methods
+from planner.report.pooled_methods import pooled_methods, screen_size
 from planner.report.responses import responses_section
 from planner.report.selection import edge_name
 from planner.report.tables import (
@@ -34,6 +35,7 @@ from planner.report.tables import (
     differences_table,
     dose_table,
     doses_of,
+    guides_table,
     reagents_table,
     self_check_tables,
 )
@@ -48,6 +50,7 @@ _OF_CAMPAIGNS = (
     "milestones",
     "history",
     "plates",
+    "library",
 )
 _MOST_DOSE_CHARTS = 12
 
@@ -55,7 +58,7 @@ _MOST_DOSE_CHARTS = 12
 def write_report(campaign: Campaign, path: str | PathLike[str]) -> None:
     """The campaign as it stands. Nothing is planned or spent."""
     measurements, milestones, pending = campaign.measurements(), campaign.history(), campaign.pending
-    check = campaign.self_check()
+    check, pooled = campaign.self_check(), campaign.panel.is_screen
     _write(
         path,
         campaign.network(),
@@ -74,8 +77,9 @@ def write_report(campaign: Campaign, path: str | PathLike[str]) -> None:
             if accuracy.points
         ],
         milestones=milestones,
-        history=milestones and inline_svg(partial(draw_history, campaign=campaign)),
-        plates=pending and Markup(plate_map_html(pending, campaign.panel)),
+        history=milestones and not pooled and inline_svg(partial(draw_history, campaign=campaign)),
+        plates=pending and not pooled and Markup(plate_map_html(pending, campaign.panel)),
+        library=pending and pooled and guides_table(pending, campaign.panel),
     )
 
 
@@ -106,7 +110,6 @@ def _write(
     **context: Any,
 ) -> None:
     responses, findings = reagent_responses(measurements, panel), list(findings)
-    tried = frozenset[str]().union(*measurements.conditions)
     context |= {
         "network": network,
         "measurements": measurements,
@@ -114,9 +117,45 @@ def _write(
         "findings": findings,
         "advice": advice,
         "explorer": explorer(network, measurements, panel, responses, advice),
+        "about_blocks": differences_sentence(network),
+    }
+    if panel.is_screen:
+        context |= _pooled_parts(network, measurements, panel, findings, responses, advice)
+    else:
+        context |= _plate_parts(network, measurements, panel, findings, responses)
+    page = _environment().get_template("pooled.html" if panel.is_screen else "page.html").render(context)
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+
+
+def _pooled_parts(
+    network: Network,
+    measurements: Measurements,
+    panel: Panel,
+    findings: list[Finding],
+    responses: Responses,
+    advice: Advice,
+) -> dict[str, Any]:
+    tables = regulators.target_tables(network, advice, responses)
+    return {
+        "sizes": screen_size(measurements),
+        "about_regulators": regulators.about_regulators(network),
+        "about_loops": regulators.about_loops(network, advice),
+        "regulators": tables,
+        "targets_of": [[own.gene, *own.genes] for own in tables],
+        "learning": pooled_methods(network, measurements, panel, findings),
+        "reagents": None,
+        "courses": None,
+    }
+
+
+def _plate_parts(
+    network: Network, measurements: Measurements, panel: Panel, findings: list[Finding], responses: Responses
+) -> dict[str, Any]:
+    tried = frozenset[str]().union(*measurements.conditions)
+    return {
         "timed": is_time_course(measurements.times),
         "courses": courses_section(network),
-        "about_blocks": differences_sentence(network),
         "differences": differences_table(network),
         "doses": dose_table(network, panel),
         "dose_charts": [
@@ -131,9 +170,6 @@ def _write(
         "learning": learning_methods(network, measurements, panel, findings),
         "reagents": reagents_table(measurements, panel),
     }
-    page = _environment().get_template("page.html").render(context)
-    with replacing(path) as scratch:
-        scratch.write_text(page, encoding="utf-8")
 
 
 def _environment() -> Environment:

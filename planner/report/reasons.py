@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 
 import networkx as nx
 import numpy as np
@@ -15,7 +16,7 @@ from planner.records.wording import listing
 from planner.report.doubts import loop_remarks, oriented_by_fit
 from planner.report.selection import LEAST_SUPPORT
 from planner.report.summary import remedy
-from planner.report.wording import confidence_text, number_text, size_text, verdict_text
+from planner.report.wording import confidence_text, fold_text, number_text, size_text, verdict_text
 
 
 class Reasons:
@@ -32,7 +33,8 @@ class Reasons:
         self._network, self._panel, self._responses = network, panel, responses
         self._required, self._forbidden = set(panel.prior.required), set(panel.prior.forbidden)
         self._by_fit = set(oriented_by_fit(network))
-        self._paths = dict(nx.all_pairs_shortest_path(network.to_networkx()))
+        self._graph, self._noun = network.to_networkx(), "guide" if panel.is_screen else "reagent"
+        self._paths_from = cache(partial(nx.single_source_shortest_path, self._graph))
         self._blocks = {block: network.in_block(block) for block in network.compared_blocks}
         self._differences = {
             (own.source, own.target): own
@@ -58,7 +60,7 @@ class Reasons:
                 self._aimed[target].append(row)
 
     def about(self, edge: Edge) -> list[str]:
-        if edge.source not in self._paths:
+        if edge.source not in self._graph:
             return _about_input(edge, self._panel)
         verdict, confidence = verdict_text(edge).capitalize(), confidence_text(edge.confidence)
         how_sure = ", with confidence" if edge.status == "present" else "; the confidence that it is there is"
@@ -108,7 +110,7 @@ class Reasons:
         if edge.oriented_by:
             return f"Its direction was tested by experiment, with {listing(edge.oriented_by)}."
         if edge in self._by_fit:
-            return "Its direction rests on the fit alone: no reagent on either end has shown it."
+            return f"Its direction rests on the fit alone: no {self._noun} on either end has shown it."
         if (edge.target, edge.source) in self._forbidden:
             return "The panel forbids the other direction."
         return "The method does not record which experiments gave its direction."
@@ -122,7 +124,9 @@ class Reasons:
         if any(name in self._network.unmeasured for name in ends):
             return "It has little support, but an edge of a node without readings is hard to rule out."
         if edge.low is None or edge.high is None:
-            return "These wells neither support it nor rule it out."
+            return (
+                f"These {'cells' if self._panel.is_screen else 'wells'} neither support it nor rule it out."
+            )
         if self._is_slight(edge):
             return (
                 "Its interval is narrow, but is not trusted to rule it out: the model has not shown that it "
@@ -151,21 +155,26 @@ class Reasons:
             return
         if self._network.edge(edge.target, edge.source).status == "present":
             yield f"The reverse edge, from {edge.target} to {edge.source}, is present."
-        if path := self._paths[edge.source].get(edge.target):
+        if path := self._paths_from(edge.source).get(edge.target):
             yield f"Present edges lead from {edge.source} to {edge.target} by way of {path[1]}."
 
     def _experiments(self, edge: Edge) -> Iterator[str]:
         """What the reagents on the source did to the target, as the heat map has it."""
         rows, column = self._aimed[edge.source], self._columns.get(edge.target)
         if not rows:
-            yield f"No usable well has a reagent aimed at {edge.source}."
+            yield f"No usable well has a {self._noun} aimed at {edge.source}."
         if not rows or column is None:
             return
-        responses = self._responses
-        if moving := [responses.reagents[row] for row in rows if responses.changed[row, column]]:
+        if moving := [self._mover(row, column) for row in rows if self._responses.changed[row, column]]:
             yield f"{listing(moving, 3)}, aimed at {edge.source}, changed {edge.target}, directly or not."
         else:
-            yield f"No reagent aimed at {edge.source} has, taken by itself, clearly changed {edge.target}."
+            aimed = f"{self._noun} aimed at {edge.source}"
+            yield f"No {aimed} has, taken by itself, clearly changed {edge.target}."
+
+    def _mover(self, row: int, column: int) -> str:
+        """A screen's page has no heat map, so the size is given here."""
+        name, size = self._responses.reagents[row], self._responses.size[row, column]
+        return f"{name} ({fold_text(size)})" if self._panel.is_screen else name
 
     def _in_blocks(self, edge: Edge) -> Iterator[str]:
         arc = edge.source, edge.target

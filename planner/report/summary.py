@@ -81,6 +81,12 @@ def _some(edges: Sequence[Edge]) -> str:
     return listing([edge_name(edge) for edge in edges], 3)
 
 
+def pairs_left(network: Network) -> str:
+    undecided, absent = network.count("unknown"), network.count("absent")
+    pairs = count(undecided + absent, "ordered pair")
+    return f"Of {pairs} without an edge, {absent:,} are ruled out and {undecided:,} undecided."
+
+
 def open_routes(network: Network) -> str:
     """The first, and how many more."""
     first, *others = network.open_routes
@@ -95,7 +101,10 @@ def run_next(campaign: Campaign) -> str:
             [well.condition for well in waiting], batch.owned_before(campaign.batches)
         )
         what = f"{'the rest of ' * (len(waiting) < len(batch))}batch {batch.number}"
-        return f"Run {what}: {count(len(waiting), 'well')} in {conditions}, at a cost of {cost:,.10g}."
+        size = f"{count(len(waiting), 'well')} in {conditions}"
+        if campaign.panel.is_screen:
+            size = replace(batch, wells=tuple(waiting)).library_size(campaign.panel)
+        return f"Run {what}: {size}, at a cost of {cost:,.10g}."
     if reason := campaign.stop_reason:
         # The page itself lists what that command would, and its reader may not have the campaign.
         return " ".join(part for part in re.split(r"(?<=\.) ", reason) if "`planner status`" not in part)
@@ -107,7 +116,7 @@ def remedy(question: OpenQuestion) -> str:
     return question.experiment or (f"It needs a reagent against {question.buy}." if question.buy else "")
 
 
-def about_breakers(advice: Advice, network: Network) -> str:
+def about_breakers(advice: Advice, network: Network, noun: str = "reagent") -> str:
     sentences = []
     if advice.breakers:
         sentences.append(
@@ -117,5 +126,5 @@ def about_breakers(advice: Advice, network: Network) -> str:
         )
     if advice.unbreakable:
         loops = [loop_title(loop, network) for loop in advice.unbreakable]
-        sentences.append(f"No reagent breaks {listing(loops, 3)}.")
+        sentences.append(f"No {noun} breaks {listing(loops, 3)}.")
     return " ".join(sentences)

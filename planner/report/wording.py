@@ -1,5 +1,7 @@
 """Verdicts and numbers as the page and the terminal write them."""
 
+import math
+
 from planner.records.network import Edge
 
 
@@ -24,6 +26,10 @@ def size_text(edge: Edge, interval: str = "") -> str:
         return ""
     size, low, high = map(number_text, (edge.size, edge.low, edge.high))
     return f"{size} ({interval}{low} to {high})" if low and high else size
+
+
+def fold_text(log_change: float) -> str:
+    return f"×{math.exp(log_change):.2f}" if math.isfinite(log_change) else ""
 
 
 def dose_text(dose: float) -> str:
