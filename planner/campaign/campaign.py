@@ -225,6 +225,11 @@ class Campaign:
         >>> campaign.pending, len(campaign.missing(batch))
         (None, 1)
         """
+        self._take_in(results, close, replace, samples)
+        return self.findings()
+
+    def _take_in(self, results: Data | None, close: bool, replace: bool, samples: File | None) -> None:
+        """Results that are in already are let go on return, before the checks load the stored ones."""
         from planner.campaign.intake import Intake
         from planner.campaign.screen_intake import ScreenIntake
         from planner.formats.results import read_results
@@ -234,7 +239,6 @@ class Campaign:
         with self._journal.changing() as (ledger, change):
             intake = ScreenIntake if ledger.panel.is_screen else Intake
             change += intake(self._journal, replace).news(wells, close)
-        return self.findings()
 
     def exclude(self, samples: str | Iterable[str], reason: str) -> None:
         """Leave wells out of all learning. They still count as spent.

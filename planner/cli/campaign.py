@@ -133,7 +133,9 @@ def add(
     if unplanned := [sample for sample in campaign.unplanned() if sample not in before]:
         console.say(f"Not planned, so outside the budget: {listing(unplanned, 8)}.")
     if pending:
-        missing = [well.sample for well in campaign.missing(pending)]
+        by_guide = campaign.panel.is_screen
+        names = (condition_name(w.condition) if by_guide else w.sample for w in campaign.missing(pending))
+        missing = list(dict.fromkeys(names))
         state = "waits for" if campaign.pending else "is closed. Failed:"
         console.say(
             f"Batch {pending.number} " + (f"{state} {listing(missing, 8)}." if missing else "is complete.")

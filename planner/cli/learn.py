@@ -50,7 +50,8 @@ def learn(
     measurements = read_measurements(files, loaded, samples)
     when = f" at {times} times" if (times := len(measurements.times)) > 1 else ""
     wells, conditions = count(len(measurements), "well"), count(len(measurements.conditions), "condition")
-    console.say(f"Read {wells} of {conditions}{when}.")
+    cells = f", with {count(sum(len(well.values) for well in measurements.wells), 'cell')}" * loaded.is_screen
+    console.say(f"Read {wells} of {conditions}{when}{cells}.")
     data = checked(measurements, loaded, restore or ())
     show_findings(data.findings)
     if any(finding.set_aside for finding in data.findings):

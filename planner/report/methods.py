@@ -57,10 +57,9 @@ _TABLES = (
 def planning_methods(campaign: Campaign) -> str:
     budget, assay = campaign.panel.budget, campaign.panel.assay
     assert budget and assay, "a campaign's panel has both"
-    planned = {well.sample for batch in campaign.batches for well in batch.wells}
-    arrived = campaign.arrivals().keys()
+    arrived = sum(len(batch) - len(campaign.missing(batch)) for batch in campaign.batches)
     sentences = []
-    if planned & arrived:
+    if arrived:
         wells, most = (
             count(budget.wells, "well"),
             f"{count(assay.max_reagents_per_well, 'reagent')} in a well",
@@ -73,8 +72,8 @@ def planning_methods(campaign: Campaign) -> str:
             f"{_described(campaign.strategy_name, _STRATEGIES)}. The budget was "
             f"{wells} in at most {count(budget.batches, 'batch')}, with up to {most}."
         )
-        sentences.append(f"Results came in for {len(arrived & planned):,} of the planned wells.")
-        if others := len(arrived - planned):
+        sentences.append(f"Results came in for {arrived:,} of the planned wells.")
+        if others := len(campaign.unplanned()):
             sentences.append(f"The data also held {count(others, 'well')} from outside the plan.")
     if failed := sum(len(campaign.missing(own)) for own in campaign.batches if own != campaign.pending):
         sentences.append(f"{count(failed, 'planned well')} gave no result.")

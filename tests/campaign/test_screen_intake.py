@@ -8,7 +8,6 @@ import pytest
 from planner import Campaign, InputError
 from planner.campaign.store import FILE_NAME
 from planner.design.strategy import Proposal
-from planner.quality import checks
 from planner.records.batch import Request
 from tests.support.screen_files import GENES, GUIDES, cells_table, screen_panel, sorted_rows, write_h5ad
 
@@ -22,11 +21,6 @@ class TwoLibraries:
     def propose(self, situation):
         conditions = map(situation.panel.condition, SECOND if situation.batches else FIRST)
         return Proposal(tuple(Request(condition, 2, "A test.") for condition in conditions))
-
-
-@pytest.fixture(autouse=True)
-def no_checks(monkeypatch):
-    monkeypatch.setattr(checks, "check", lambda measurements, panel: ())
 
 
 @pytest.fixture

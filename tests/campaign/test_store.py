@@ -178,8 +178,7 @@ def test_the_archived_store_of_format_2_opens_and_takes_on_times(tmp_path):
     assert stored_format(tmp_path) == 3
 
 
-def test_the_archived_store_of_format_3_holds_counts_and_knows_them_again(tmp_path, monkeypatch):
-    monkeypatch.setattr("planner.quality.checks.check", lambda measurements, panel: ())
+def test_the_archived_store_of_format_3_holds_counts_and_knows_them_again(tmp_path):
     campaign = open_archived(3, tmp_path)
     wells = sorted(campaign.measurements().wells, key=lambda well: len(well.condition))
     assert [(w.lane, w.values.dtype, w.values.tolist(), w.library.tolist()) for w in wells] == [

@@ -22,7 +22,8 @@ class _Route(NamedTuple):
 
 def dealt(matrix: Matrix, columns: list[int], wells: Ints) -> tuple[list[NDArray[Any]], Floats]:
     """Each well's counts in `columns`, and each cell's total. `wells` has each cell's, or -1 for none."""
-    counts = [np.zeros((size, len(columns)), np.uint8) for size in np.bincount(wells[wells >= 0])]
+    # Left unwritten, so that a well that must be widened has taken little memory yet.
+    counts = [np.empty((size, len(columns)), np.uint8) for size in np.bincount(wells[wells >= 0])]
     rows = pd.Series(wells).groupby(wells).cumcount().to_numpy()
     wanted, totals = np.array(columns), np.zeros(matrix.cells)
     route = None

@@ -54,7 +54,7 @@ def draft_screen(path: Path, genes: int | None = None, guides: str | None = None
     if not 1 <= genes <= MOST_GENES:
         raise InputError(f"--genes is {genes:,}. Give a number from 1 to {MOST_GENES:,}.")
     with open_h5ad(path) as (obs, layers):
-        headings = role_headings(obs.columns, Files(obs={"reagents": guides} if guides else {}), str(path))
+        headings = role_headings(obs.columns, Files(obs={"reagents": guides} if guides else {}), path)
         known = {name for layer in layers.values() for names in gene_namings(layer) for name in names}
         library = _library(obs, headings, GuideNames(sorted(known), ()))
         targets = sorted(set(library.targets.values()))

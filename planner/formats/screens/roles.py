@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -30,19 +31,27 @@ _LAST_RESORTS = ("condition", "treatment")
 _WORDS = {*_LAST_RESORTS, *(word for words in _USUAL.values() for word in words)}
 
 
+def is_h5ad(file: Path) -> bool:
+    return file.suffix.lower() == ".h5ad"
+
+
 def has_usual_role(heading: str) -> bool:
     return heading_word(heading) in _WORDS
 
 
-def role_headings(headings: Iterable[str], files: Files, source: str) -> dict[str, str]:
-    """The heading of each role that has one: as `files.obs` names it, or else by its usual names."""
+def role_headings(headings: Iterable[str], files: Files, file: Path) -> dict[str, str]:
+    """The heading of each role that has one: as `files.obs` names it, or else by its usual names.
+
+    `files.obs` is written for h5ad files, so a table need not have its columns.
+    """
     headings = list(headings)
     found: dict[str, str] = {}
     for role, name in files.obs.items():
-        found[role] = name if name in headings else respell(name, headings)
-        if found[role] not in headings:
+        if (heading := name if name in headings else respell(name, headings)) in headings:
+            found[role] = heading
+        elif is_h5ad(file):
             raise InputError(
-                f"{source}: it has no column {name!r} for files.obs.{role}. {suggest(name, headings)}"
+                f"{file}: it has no column {name!r} for files.obs.{role}. {suggest(name, headings)}"
             )
     free = {heading_word(heading): heading for heading in reversed(headings) if heading not in found.values()}
     usual = {role: [free[word] for word in words if word in free] for role, words in _USUAL.items()}

@@ -34,6 +34,7 @@ from planner.formats.workbooks import check_exists
 from planner.progress import track
 from planner.records.panel import Panel
 
+_DIGITS = re.compile(r"[\d\s.,]*")
 _NO_GENE = re.compile(
     r"(?:cell|row|barcode|rep|replicate|day|donor|cluster|leiden|louvain|phase|moi|dose|weight|purpose|id)"
     r"(?:id|number|index|barcode)?|column\d+|unnamed.*|index.*|(?:umap|tsne)\d|n(?:genes|feature|guides|umi).*"
@@ -59,8 +60,9 @@ def table_cells(data: pd.DataFrame | Path, panel: Panel, file: Path) -> Iterator
             raise InputError(f"{source}: it has a header and no rows. Export it again.")
         others = pd.Index(table.headings).difference(modelled, sort=False).tolist()
         described = [heading for heading in others if _describes(heading, panel) or is_time_heading(heading)]
-        has_total = role_headings(described, panel.files, source).get("library") in table.numeric
-        genes = [*modelled, *([] if has_total else _other_genes(table, modelled, others, described))]
+        unlabelled = [heading for heading in others if heading not in described]
+        has_total = role_headings(described, panel.files, file).get("library") in table.numeric
+        genes = [*modelled, *([] if has_total else _other_genes(table, modelled, unlabelled, source))]
         counts = _matrix(table, genes, source)
         labels = table.read(described).set_axis(table.rows)
         cells = Cells(labels, counts, list(range(len(modelled))), frozenset([*modelled, *others]))
@@ -104,7 +106,9 @@ def _opened(data: pd.DataFrame | Path, panel: Panel) -> Iterator[_Table]:
 
 
 def _in_memory(frame: pd.DataFrame) -> _Table:
-    numeric = {heading for heading, dtype in frame.dtypes.items() if dtype.kind in "fiu"}
+    texts = [heading for heading, dtype in frame.dtypes.items() if dtype.kind not in "fiu"]
+    words = [h for h in texts if not all(_DIGITS.fullmatch(str(c)) for c in frame[h].dropna().unique())]
+    numeric = set(frame.columns).difference(words)
     return _Table(list(frame.columns), numeric, frame.index, lambda headings: frame[list(headings)])
 
 
@@ -131,26 +135,22 @@ def _runs(table: _Table, headings: Sequence[str]) -> list[slice]:
     return [slice(start, min(start + step, len(headings))) for start in range(0, len(headings), step)]
 
 
-def _other_genes(table: _Table, modelled: list[str], others: list[str], described: list[str]) -> list[str]:
+def _other_genes(table: _Table, modelled: list[str], others: list[str], source: str) -> list[str]:
     """The numbers that look like the variables' by heading and by kind, and do not count the rows."""
-    named = [
-        heading
-        for heading in others
-        if heading in table.numeric
-        and heading not in described
-        and not _NO_GENE.fullmatch(heading_word(heading))
-    ]
-    whole = not named or starts_with_counts(_matrix(table, modelled, "table"))
+    named = [h for h in others if h in table.numeric and not _NO_GENE.fullmatch(heading_word(h))]
+    whole = not named or starts_with_counts(_matrix(table, modelled, source))
 
     def is_gene(values: NDArray[Any]) -> bool:
-        is_running = len(values) > 2 and np.all(values[1:] > values[:-1])
-        return not is_running and (are_counts(values) if whole else values.min() == 0)
+        filled = values[~np.isnan(values)] if values.dtype.kind == "f" else values
+        if 2 * len(filled) <= len(values) or (len(filled) > 2 and np.all(filled[1:] > filled[:-1])):
+            return False
+        return are_counts(filled) if whole else bool(filled.min() == 0)
 
     return [
         heading
         for run in _runs(table, named)
         for heading, column in table.read(named[run]).items()
-        if is_gene(_numbers(column, "table"))
+        if is_gene(_numbers(column, source))
     ]
 
 

@@ -18,7 +18,7 @@ from planner.formats.screens.fingerprints import fingerprint
 from planner.formats.screens.guides import cell_conditions
 from planner.formats.screens.h5ad import h5ad_cells
 from planner.formats.screens.matrix import Cells
-from planner.formats.screens.roles import label_texts, role_headings
+from planner.formats.screens.roles import is_h5ad, label_texts, role_headings
 from planner.formats.screens.tables import table_cells
 from planner.formats.tables import group_codes
 from planner.formats.time_words import is_time_heading
@@ -35,7 +35,7 @@ def screen_results(
 ) -> list[Result]:
     """The wells of one file or DataFrame. The first says what was left out."""
     with _opened(data, panel, file) as cells:
-        headings = role_headings(cells.labels.columns, panel.files, str(file))
+        headings = role_headings(cells.labels.columns, panel.files, file)
         columns, omissions = _described(cells, headings, panel, file)
         are_ids = _are_ids(columns, panel)
         if "sample" in columns and not are_ids:
@@ -60,10 +60,13 @@ def screen_results(
             blank += len(values)
         elif len(values):
             whole = {key: label for key, label in (own | stated).items() if are_ids or key != "sample"}
+            if "reagents" not in whole and not holds_planned_id(whole.get("sample", "")):
+                raise InputError(
+                    f"{file}: nothing says which guide each cell has. Head that column `reagents`, or name "
+                    "it in the panel with `files: {obs: {reagents: ...}}`."
+                )
             name = whole.get("sample") or " ".join([stem, *whole.values()])
-            place = (
-                f"{file}, {'cell' if file.suffix.lower() == '.h5ad' else 'row'} {cells.labels.index[rows[0]]}"
-            )
+            place = f"{file}, {'cell' if is_h5ad(file) else 'row'} {cells.labels.index[rows[0]]}"
             provenance = Provenance(fingerprint=fingerprint(values))
             results.append(
                 Result(place, whole, name, file, False, values, None, None, None, provenance, library=sizes)
@@ -79,8 +82,7 @@ def screen_results(
 
 @contextmanager
 def _opened(data: pd.DataFrame | Path, panel: Panel, file: Path) -> Iterator[Cells]:
-    is_h5ad = file.suffix.lower() == ".h5ad"
-    with h5ad_cells(file, panel) if is_h5ad else table_cells(data, panel, file) as cells:
+    with h5ad_cells(file, panel) if is_h5ad(file) else table_cells(data, panel, file) as cells:
         yield cells
 
 

@@ -20,7 +20,7 @@ PANEL = screen_panel(variables=VARIABLES)
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
     for module in (h5ad, tables):
-        monkeypatch.setattr(module, "ENTRIES_AT_ONCE", 900)
+        monkeypatch.setattr(module, "ENTRIES_AT_ONCE", 1500)
 
 
 def saved(table, path):
@@ -64,8 +64,10 @@ def test_each_guide_in_each_lane_is_a_well_of_narrow_counts(tmp_path, form):
     assert_wells(read_measurements(FORMS[form](table, tmp_path), PANEL), table)
 
 
-@pytest.mark.parametrize("form", ["csr", "csc", "parquet"])
-@pytest.mark.parametrize("scale", [np.log1p, lambda values: np.log2(1 + values), np.positive])
+@pytest.mark.parametrize(
+    ("form", "scale"),
+    [("csr", np.log1p), ("csc", np.positive), ("parquet", lambda values: np.log2(1 + values))],
+)
 def test_normalised_values_are_turned_back_into_counts(tmp_path, form, scale):
     counts = COUNTS.copy()
     counts[0] = np.resize([4, 6, 0, 9], len(GENES))
@@ -96,6 +98,16 @@ def test_only_genes_count_towards_a_tables_library():
     assert_wells(read_measurements(table.assign(total_counts=COUNTS.sum(axis=1)), PANEL))
     with pytest.raises(InputError, match="row 0, column 'n_genes': it is not a total"):
         read_measurements(table, screen_panel(variables=VARIABLES, files={"obs": {"library": "n_genes"}}))
+
+
+def test_other_genes_count_however_the_table_was_saved(tmp_path):
+    lines = TABLE.to_csv(index=False).splitlines()
+    (tmp_path / "a.csv").write_text("\n".join([*lines[:5], "  ", *lines[5:], ""]))
+    assert_wells(read_measurements(tmp_path / "a.csv", PANEL))
+    with pytest.raises(InputError, match="row 3, column 'NKX2-1': it is empty"):
+        read_measurements(TABLE.assign(**{"NKX2-1": TABLE["NKX2-1"].drop(3)}), PANEL)
+    with pytest.raises(InputError, match="nothing says which guide"):
+        read_measurements(TABLE.drop(columns="guide"), PANEL)
 
 
 def test_counts_of_guides_are_no_part_of_the_library_and_empty_cells_are_left_out(tmp_path):

@@ -36,6 +36,7 @@ def test_init_drafts_a_panel_that_reads_the_file(tmp_path, table, form):
     )
     measured = read_measurements(path, panel)
     assert (len(measured), sum(len(well.values) for well in measured.wells)) == (10, 360)
+    assert len(read_measurements(table.rename(columns={"guide": "reagents"}), panel)) == 10
 
 
 def test_genes_are_named_as_the_targets_are(tmp_path, table):
