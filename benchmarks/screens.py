@@ -2,6 +2,7 @@
 
 `200` and `1000` are simulated screens of so many genes, `cells` compares strategies, and `frangieh` is real.
 Seconds are CPU time. They and the memory include starting Python and loading the cells.
+A method gets an hour. The slow ones run on larger screens only if `--methods` names them.
 """
 
 import pickle
@@ -183,7 +184,7 @@ def _ranks(ranking: np.ndarray) -> np.ndarray:
 
 
 PARTS = {
-    "200": partial(simulated, 200, 5, list(METHODS)),
+    "200": partial(simulated, 200, 5, ["planner", "z-score", "grnboost2", "inferelator"]),
     "1000": partial(simulated, 1000, 2, ["planner", "z-score"]),
     "cells": cells,
     "frangieh": frangieh,

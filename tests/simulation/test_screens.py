@@ -3,6 +3,7 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 import pytest
+import yaml
 from scipy.stats import ttest_ind
 
 import planner
@@ -12,9 +13,11 @@ from planner.errors import InputError
 from planner.oracles.truth import Truth
 from planner.records.network import Edge, Network
 from planner.records.pair_table import PairTable
+from planner.simulation import miniature
 from planner.simulation.likely_labs import LikelyLabs
 from planner.simulation.scoring import score
 from planner.simulation.world import build_world
+from planner.study.gather import gather
 from planner.study.launch import run_study
 
 
@@ -25,7 +28,7 @@ def panel_of(genes, targets, wells):
             "variables": [f"G{k}" for k in range(genes)],
             "reagents": {f"g{k}": {"target": f"G{k}", "effect": "abundance"} for k in range(targets)},
             "assay": {"cells_per_well": 20},
-            "budget": {"wells": wells, "batches": 2},
+            "budget": {"wells": wells, "batches": 1},
         }
     )
 
@@ -79,3 +82,21 @@ def test_the_benchmarks_z_score_agrees_with_a_t_test_within_batches():
     assert np.abs(expected[others]).max() > 4
     assert np.corrcoef(scores[regulator, others], expected[others])[0, 1] > 0.98
     assert np.std(scores[~world.truth.links().any(axis=1)]) == pytest.approx(1, abs=0.15)
+
+
+def test_a_study_runs_on_a_panel_of_counts(tmp_path):
+    panel = tmp_path / "panel.yaml"
+    panel.write_text(yaml.safe_dump(panel_of(5, 5, 30).model_dump(mode="json", exclude_none=True)))
+    settings = ["network=screen", "oracle=screen", "strategy=singles", "replicates=1"]
+    (folder,) = run_study([*settings, f"panel={panel}", "workers=1", f"out={tmp_path / 'study'}"])
+    (result,) = gather(folder).results.itertuples()
+    assert (result.error, result.wells) == ("", 30) and result.correct > 0
+
+
+def test_a_forecast_on_fewer_genes_is_scaled_up(monkeypatch):
+    monkeypatch.setattr(miniature, "_MOST_GENES", 5)
+    monkeypatch.setattr(miniature, "_FEWEST_GENES", 5)
+    small, large = (planner.forecast(panel_of(5 * k, 5 * k, 20 * k), [20 * k], 2, "singles") for k in (1, 10))
+    figures = ["budget", "wells", "cost", "true_edges"]
+    assert np.allclose(large.table[figures], 10 * small.table[figures])
+    assert "5 of the 50 genes" in " ".join(large.notes) and "scaled" not in " ".join(small.notes)
