@@ -105,16 +105,16 @@ def _show_screen(campaign: Campaign, advice: Advice) -> None:
         console.say(f"A well is one guide's cells in one lane, {assay.cells_per_well:,} as planned.")
     show_regulators(network, {own.gene: own.cells for own in advice.regulators})
     show_loops(network)
-    _show_advice(advice)
+    _show_advice(advice, "working guide")
     console.say(tally(network))
     show_remarks(network)
 
 
-def _show_advice(advice: Advice) -> None:
+def _show_advice(advice: Advice, noun: str = "reagent") -> None:
     if advice.breakers:
         console.say(f"Breakers: {listing(advice.breakers, 12)}, with {listing(advice.reagents, 12)}.")
     for loop in advice.unbreakable[:_MOST_LOOPS]:
-        console.say(f"No reagent breaks the loop of {listing(loop, 12)}.")
+        console.say(f"No {noun} breaks the loop of {listing(loop, 12)}.")
     if more := len(advice.unbreakable[_MOST_LOOPS:]):
         console.say(f"... and {more:,} more")
     if rows := [(question.question, question.experiment) for question in advice.questions]:

@@ -25,7 +25,8 @@ class Singles:
 
     def propose(self, situation: Situation) -> Proposal | Stop:
         probes = single_probes(stocked_at_random(situation))
-        return _in_equal_shares(situation, probes, "Control and each reagent alone, in equal shares.")
+        each = "Each guide" if situation.panel.is_screen else "Control and each reagent"
+        return _in_equal_shares(situation, probes, f"{each} alone, in equal shares.")
 
 
 class Separating:

@@ -134,6 +134,8 @@ def share_wells(situation: Situation, purposes: Mapping[Condition, str], wells: 
     """At most `wells` in equal shares; where they run out, the earlier conditions come first."""
     draft, open_to = Draft(situation, wells), list(purposes)
     while open_to := [condition for condition in open_to if draft.can_add(condition)]:
+        if draft.panel.is_screen and open_to == [CONTROL] and len(purposes) > 1:
+            break
         fewest = min(draft.counts[condition] for condition in open_to)
         for condition in open_to:
             if draft.counts[condition] == fewest:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from planner.records.advice import OpenQuestion
 from planner.records.network import Network
 from planner.records.panel import Panel
-from planner.records.wording import count, listing
+from planner.records.wording import listing
 
 _LEAST_SUPPORT = 0.2
-_MOST_QUESTIONS = 40
+_MOST_QUESTIONS = 15
 
 
 def open_genes(network: Network, shelf: Panel, cells: Mapping[str, int]) -> list[OpenQuestion]:
@@ -35,9 +35,7 @@ def open_genes(network: Network, shelf: Panel, cells: Mapping[str, int]) -> list
 def _question(gene: str, doubts: dict[str, float], guides: list[str], cells: int) -> OpenQuestion:
     targets = sorted(doubts, key=lambda target: (-doubts[target], target))
     asked = gene, targets[0], f"whether {gene} acts on {listing(targets, 3)}"
-    outcome = f"What moves against the non-targeting cells lies downstream of {gene}."
     if not guides:
-        return OpenQuestion(*asked, buy=gene, experiment=f"Get a working guide against {gene}. {outcome}")
-    so_far = f"{count(cells, 'cell')} so far" if cells else "none so far"
-    experiment = f"Give cells to {listing(guides, 3)} ({so_far}). {outcome}"
+        return OpenQuestion(*asked, buy=gene, experiment=f"Get a working guide against {gene}.")
+    experiment = f"Give more cells to {listing(guides, 3)}; the gene's guides have had {cells:,}."
     return OpenQuestion(*asked, frozenset(guides[:1]), experiment=experiment)

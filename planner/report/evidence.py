@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from planner.arrays import Bools, Floats
+from planner.quality.responses import Responses
 from planner.records.condition import CONTROL, Condition, condition_name, condition_order
 from planner.records.measurements import Measurements, Well
 from planner.records.network import Edge
@@ -32,6 +33,11 @@ _GOLDEN = 0.618
 _KEY = (
     "Blue: a reagent on the first variable; orange: on the second. These are readings; the verdict weighs "
     "all wells and all other variables together."
+)
+_OTHER_GUIDES = 150
+GUIDES_CAPTION = (
+    "One point for each guide. Blue: against the first gene; orange: against the second; grey: up to "
+    f"{_OTHER_GUIDES} others. The verdict weighs all cells and all other genes together."
 )
 
 
@@ -245,6 +251,32 @@ def _scatter(
     for row, wells in zip(rows, drawn, strict=True):
         for well in wells:
             sketch.dot(across.at(readings.source[well]), up.at(readings.target[well]), well, row.colour)
+
+
+def guide_sketches(edges: Sequence[Edge], responses: Responses, panel: Panel) -> list[Sketch | None]:
+    """A screen's charts: the log fold changes of both ends, with a point for each guide."""
+    columns = {name: column for column, name in enumerate(responses.variables)}
+    aimed: dict[str, list[int]] = defaultdict(list)
+    for row, name in enumerate(responses.reagents):
+        for target in panel.reagents[name].targets:
+            aimed[target].append(row)
+
+    def chart(edge: Edge) -> Sketch | None:
+        x, y = (responses.size[:, columns[name]] / math.log(2) for name in (edge.source, edge.target))
+        read = np.isfinite(x + y)
+        if not (rows := np.flatnonzero(read).tolist()):
+            return None
+        colours = dict.fromkeys(_thinned(rows, _OTHER_GUIDES / len(rows)), GREY)
+        for name, colour in ((edge.source, BLUE), (edge.target, VERMILION)):
+            colours |= {row: colour for row in aimed[name] if read[row]}
+        sketch, shown = Sketch(_WIDTH, radius=2.8), list(colours)
+        across = _across(sketch, 22, f"{edge.source}, log2 fold change", x[shown])
+        up = _up(sketch, 22, f"{edge.target}, log2 fold change", y[shown])
+        for row in sorted(colours, key=lambda row: colours[row] != GREY):
+            sketch.dot(across.at(x[row]), up.at(y[row]), row, colours[row])
+        return sketch
+
+    return [chart(edge) if {edge.source, edge.target} <= columns.keys() else None for edge in edges]
 
 
 def scatter_halves(names: Sequence[str], measurements: Measurements, panel: Panel) -> dict[str, Any] | None:

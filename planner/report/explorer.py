@@ -13,7 +13,13 @@ from planner.records.network import Edge, Network, loop_arcs
 from planner.records.panel import Panel
 from planner.report.diagram import draw_network, network_legend
 from planner.report.doubts import MOST_LOOPS, loop_standing, oriented_by_fit, present_loops
-from planner.report.evidence import evidence_caption, evidence_sketches, scatter_halves
+from planner.report.evidence import (
+    GUIDES_CAPTION,
+    evidence_caption,
+    evidence_sketches,
+    guide_sketches,
+    scatter_halves,
+)
 from planner.report.export import inline_svg
 from planner.report.layout import lay_out
 from planner.report.phrases import Phrases
@@ -29,17 +35,21 @@ _MOST_PAIRS, _MOST_PAIRS_TIMES_WELLS = 240, 20_000
 def explorer(
     network: Network, measurements: Measurements, panel: Panel, responses: Responses, advice: Advice
 ) -> dict[str, Any]:
-    """Edges and variables are numbered as in the picture's ids. A screen has too many wells to chart."""
+    """Edges and variables are numbered as in the picture's ids."""
     reasons, phrases = Reasons(network, measurements, panel, responses, advice.questions), Phrases()
-    drawn, scope = network, ""
-    if panel.is_screen:
-        (drawn, scope), measurements = drawn_part(network, advice.breakers), measurements.with_wells(())
+    pooled = panel.is_screen
+    drawn, scope = drawn_part(network, advice.breakers) if pooled else (network, "")
     selection, by_fit = select_edges(drawn), set(oriented_by_fit(drawn))
     edges = selection.edges
     layout = lay_out(drawn.nodes, edges, drawn.unmeasured)
     variables = [box.name for box in layout.boxes]
-    others = _charted_pairs(drawn, measurements, edges)
-    sketches = [own and vars(own) for own in evidence_sketches([*edges, *others], measurements, panel)]
+    others = [] if pooled else _charted_pairs(drawn, measurements, edges)
+    charts = (
+        guide_sketches(edges, responses, panel)
+        if pooled
+        else evidence_sketches([*edges, *others], measurements, panel)
+    )
+    sketches = [own and vars(own) for own in charts]
 
     def ends(edge: Edge) -> list[int]:
         return [variables.index(edge.source), variables.index(edge.target)]
@@ -68,7 +78,7 @@ def explorer(
         "by_fit": by_fit,
         "data": {
             "variables": variables,
-            "wells": [well.sample for well in measurements.wells],
+            "wells": responses.reagents if pooled else [well.sample for well in measurements.wells],
             "edges": [
                 {
                     "title": edge_name(edge),
@@ -87,9 +97,9 @@ def explorer(
                 "{},{}".format(*ends(edge)): sketch
                 for edge, sketch in zip(others, sketches[len(edges) :], strict=True)
             },
-            "scatter": None if others else scatter_halves(variables, measurements, panel),
+            "scatter": None if others or pooled else scatter_halves(variables, measurements, panel),
             "loops": _loops(network, drawn, edges),
-            "caption": evidence_caption(measurements),
+            "caption": GUIDES_CAPTION if pooled else evidence_caption(measurements),
         },
     }
 

@@ -19,9 +19,9 @@ from planner.records.network import Edge, Network
 from planner.records.panel import Panel
 from planner.report.diagram import draw_network, network_legend
 from planner.report.doubts import oriented_by_fit
-from planner.report.evidence import evidence_sketches
+from planner.report.evidence import evidence_sketches, guide_sketches
 from planner.report.export import FIGURE_SUFFIXES, Drawing, check_glyphs, fill_figure, render
-from planner.report.heatmap import draw_responses
+from planner.report.heatmap import draw_responses, liveliest
 from planner.report.history import draw_history
 from planner.report.layout import lay_out
 from planner.report.regulators import drawn_part
@@ -38,21 +38,25 @@ def plot(
 def plot_evidence(
     source: str, target: str, measurements: Measurements, panel: Panel, ax: Axes | None = None
 ) -> Axes:
-    """The wells behind `source -> target`, by condition."""
+    """The wells behind `source -> target`, by condition; in a screen, the guides."""
     for name in sorted({source, target}.intersection(panel.unmeasured)):
         raise InputError(f"{name!r} is unmeasured, so it has no readings to chart. Name two variables.")
     _check_variables(measurements.variables, (source, target))
-    [sketch] = evidence_sketches([Edge(source, target, "directed", "unknown", 0.0)], measurements, panel)
+    edges = [Edge(source, target, "directed", "unknown", 0.0)]
+    if panel.is_screen:
+        [sketch] = guide_sketches(edges, reagent_responses(measurements, panel), panel)
+    else:
+        [sketch] = evidence_sketches(edges, measurements, panel)
     if sketch is None:
         raise InputError(f"No well has readings of both {source!r} and {target!r}. Add results first.")
     return _on_axes(sketch.draw, ax)
 
 
 def plot_responses(measurements: Measurements, panel: Panel, ax: Axes | None = None) -> Axes:
-    """Reagents against variables: changed, unchanged or undecided."""
-    return _on_axes(
-        partial(draw_responses, responses=reagent_responses(measurements, panel), panel=panel), ax
-    )
+    """Reagents against variables: changed, unchanged or undecided. Of a screen, those with most changes."""
+    responses = reagent_responses(measurements, panel)
+    shown = liveliest(responses) if panel.is_screen else responses
+    return _on_axes(partial(draw_responses, responses=shown, panel=panel), ax)
 
 
 def plot_history(campaign: Campaign, ax: Axes | None = None) -> Axes:

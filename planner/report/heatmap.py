@@ -41,6 +41,17 @@ def column_bands(responses: Responses) -> list[Ints]:
     return np.array_split(np.arange(variables), math.ceil(variables / _MOST_COLUMNS))
 
 
+def liveliest(responses: Responses) -> Responses:
+    """One square band: the reagents with most changes, and the variables that they changed most often."""
+    rows = np.argsort(-responses.changed.sum(axis=1), kind="stable")[:_MOST_COLUMNS]
+    columns = np.argsort(-responses.changed[rows].sum(axis=0), kind="stable")[:_MOST_COLUMNS]
+    tables = {
+        key: own[np.ix_(rows, columns)] for key, own in vars(responses).items() if isinstance(own, np.ndarray)
+    }
+    names = tuple(responses.reagents[k] for k in rows), tuple(responses.variables[k] for k in columns)
+    return Responses(*names, **tables)
+
+
 def cell_verdicts(responses: Responses, panel: Panel) -> NDArray[np.str_]:
     direction = "changed" if panel.readout == "discrete" else np.where(responses.size > 0, "rose", "fell")
     return np.select([responses.changed, responses.unchanged], [direction, "unchanged"], "undecided")

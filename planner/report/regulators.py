@@ -18,7 +18,7 @@ from planner.report.wording import confidence_text, fold_text, size_text
 
 MOST_DRAWN = 50
 _MOST_ROWS = 12_000
-_COLUMNS = ("Edge", "Confidence", "Size (90% interval)", "Under its guides", "Note")
+_COLUMNS = ("Edge", "Confidence", "Size (90% interval)", "Under its guides")
 
 
 class Targets(NamedTuple):
@@ -79,8 +79,8 @@ def target_tables(network: Network, advice: Advice, responses: Responses) -> lis
     def row(edge: Edge) -> list[str]:
         guides = [rows[name] for name in edge.oriented_by if name in rows and edge.target in columns]
         moved = fold_text(float(np.mean(responses.size[guides, columns[edge.target]]))) if guides else ""
-        doubt = "or a hidden cause" if edge.could_be_confounded else ""
-        return [edge_name(edge), confidence_text(edge.confidence), size_text(edge), moved, doubt]
+        name = edge_name(edge) + ", or a hidden cause" * edge.could_be_confounded
+        return [name, confidence_text(edge.confidence), size_text(edge), moved]
 
     def targets(gene: str, edges: list[Edge]) -> Targets:
         guides = sorted({name for edge in edges for name in edge.oriented_by})
