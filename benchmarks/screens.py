@@ -2,7 +2,7 @@
 
 `200` and `1000` are simulated screens of so many genes, `cells` compares strategies, and `frangieh` is real.
 Seconds are CPU time. They and the memory include starting Python and loading the cells.
-A method gets an hour. The slow ones run on larger screens only if `--methods` names them.
+A method gets an hour. Slow ones run only if `--methods` names them: `gies`, and the peers at 1,000 genes.
 """
 
 import pickle
@@ -29,6 +29,7 @@ from planner.simulation.world import World, build_world
 FIRST_SEED = 5000
 _MOST_SECONDS = 3600
 _QUICK_GENES = 16
+_USUAL_METHODS = ("planner", "z-score", "grnboost2", "inferelator")
 _INTERFERON = ("IFNGR1", "IFNGR2", "JAK1", "JAK2", "STAT1")
 _HLA = ("HLA-A", "HLA-B", "HLA-C", "HLA-E")
 
@@ -100,7 +101,7 @@ def frangieh(data: Path | None, quick: bool, methods: Sequence[str] = ()) -> pd.
     table, panel = load_frangieh(data / "perturbation" / "frangieh", _INTERFERON + _HLA if quick else ())
     causes, effects = ([panel.variables.index(gene) for gene in own] for own in (_INTERFERON, _HLA))
     rows = []
-    for row, answer in _answers(table, panel, methods or list(METHODS)):
+    for row, answer in _answers(table, panel, methods or _USUAL_METHODS):
         if answer and answer.claims is not None:
             reaches = np.isfinite(nx.floyd_warshall_numpy(nx.DiGraph(answer.claims)))
             row["claims"] = answer.claims.sum()
@@ -184,7 +185,7 @@ def _ranks(ranking: np.ndarray) -> np.ndarray:
 
 
 PARTS = {
-    "200": partial(simulated, 200, 5, ["planner", "z-score", "grnboost2", "inferelator"]),
+    "200": partial(simulated, 200, 5, _USUAL_METHODS),
     "1000": partial(simulated, 1000, 2, ["planner", "z-score"]),
     "cells": cells,
     "frangieh": frangieh,
