@@ -105,7 +105,8 @@ def predict(
         console.say(f"Note: {note}")
     if out:
         console.say(f"Wrote {out}.")
-    console.next_step(f"see how well the model has predicted so far with {console.command('status', folder)}")
+    what = "which genes regulate" if panel.is_screen else "how well the model has predicted so far"
+    console.next_step(f"see {what} with {console.command('status', folder)}")
 
 
 def _show_readings(table: pd.DataFrame) -> None:

@@ -105,6 +105,8 @@ def _show_screen(campaign: Campaign, advice: Advice) -> None:
         console.say(f"A well is one guide's cells in one lane, {assay.cells_per_well:,} as planned.")
     show_regulators(network, {own.gene: own.cells for own in advice.regulators})
     show_loops(network)
+    if advice.regulators and not (advice.breakers or advice.unbreakable):
+        console.say("The present edges form no loop.")
     _show_advice(advice, "working guide")
     console.say(tally(network))
     show_remarks(network)

@@ -34,7 +34,10 @@ def read_graph(path: str | PathLike[str]) -> nx.DiGraph:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. Check the path.")
     if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"{path}: a graph may have {MOST_BYTES // 10**6} MB. Keep only the edges' ends.")
+        raise InputError(
+            f"{path}: a graph may have {MOST_BYTES // 10**6} MB. Keep only the edges' ends, or write the "
+            "network as .sif, which holds the present edges alone."
+        )
     if path.suffix.lower() in (".json", ".dot", ".gml", ".xml"):
         raise InputError(f"{path}: give the graph as a table of source and target, .sif, .graphml or .bnet.")
     graph = _READERS.get(path.suffix.lower(), _read_edge_table)(path)

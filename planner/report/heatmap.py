@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -45,11 +46,11 @@ def liveliest(responses: Responses) -> Responses:
     """One square band: the reagents with most changes, and the variables that they changed most often."""
     rows = np.argsort(-responses.changed.sum(axis=1), kind="stable")[:_MOST_COLUMNS]
     columns = np.argsort(-responses.changed[rows].sum(axis=0), kind="stable")[:_MOST_COLUMNS]
-    tables = {
+    tables: dict[str, Any] = {
         key: own[np.ix_(rows, columns)] for key, own in vars(responses).items() if isinstance(own, np.ndarray)
     }
-    names = tuple(responses.reagents[k] for k in rows), tuple(responses.variables[k] for k in columns)
-    return Responses(*names, **tables)
+    reagents = tuple(responses.reagents[row] for row in rows)
+    return Responses(reagents, tuple(responses.variables[column] for column in columns), **tables)
 
 
 def cell_verdicts(responses: Responses, panel: Panel) -> NDArray[np.str_]:

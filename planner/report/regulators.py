@@ -48,9 +48,12 @@ def about_regulators(network: Network) -> str:
     if not regulators:
         return "No gene is known to regulate another yet."
     leading = [f"{gene} ({len(edges):,})" for gene, edges in regulators.items()]
+    doubted = sum(edge.could_be_confounded for edge in network.listed())
+    doubt = f" A hidden common cause would explain {doubted:,} of the edges as well." * bool(doubted)
     return (
         f"The data show {count(len(regulators), 'regulator')} among {count(len(network.nodes), 'gene')}, "
         f"with {count(network.count('present'), 'edge')}. By number of targets: {listing(leading, 5)}."
+        f"{doubt}"
     )
 
 

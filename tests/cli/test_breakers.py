@@ -46,7 +46,7 @@ def test_without_a_panel_any_variable_may_be_chosen(breakers):
 
 
 def test_a_panel_for_another_graph_is_refused(breakers):
-    with pytest.raises(InputError, match="no node for Mek, Raf"):
+    with pytest.raises(InputError, match="no node for Mek and Raf"):
         breakers("a 1 b\nb 1 a\n", panel=PANEL)
 
 
