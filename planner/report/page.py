@@ -26,6 +26,7 @@ from planner.report.courses import courses_section
 from planner.report.explorer import explorer
 from planner.report.export import inline_svg
 from planner.report.history import draw_history
+from planner.report.library import guides_table
 from planner.report.methods import learning_methods, planning_methods
 from planner.report.pooled_methods import pooled_methods, screen_size
 from planner.report.responses import responses_section
@@ -35,7 +36,6 @@ from planner.report.tables import (
     differences_table,
     dose_table,
     doses_of,
-    guides_table,
     reagents_table,
     self_check_tables,
 )

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from planner.formats.guide_library import shown_library
-from planner.records.batch import Batch
 from planner.records.measurements import Measurements
 from planner.records.network import Difference, DoseCurve, Network
 from planner.records.panel import Panel
@@ -15,7 +13,6 @@ from planner.report.selection import LEAST_SUPPORT
 from planner.report.wording import confidence_text, dose_text, number_text, verdict_text
 
 _MOST_UNEXPLAINED = 50
-_MOST_GUIDES = 15
 
 
 class Table(NamedTuple):
@@ -88,14 +85,6 @@ def reagents_table(measurements: Measurements, panel: Panel) -> Table:
         if wells[name]
     ]
     return Table(["reagent", "target", "effect", "wells"], rows, "Targets and effects are the panel's.")
-
-
-def guides_table(batch: Batch, panel: Panel) -> Table:
-    """The start of a screen's library."""
-    table = shown_library(batch, panel)
-    rest = f"The first {_MOST_GUIDES} of the {len(table):,} rows" if len(table) > _MOST_GUIDES else "The rows"
-    rows = table.head(_MOST_GUIDES).to_numpy().tolist()
-    return Table([name.capitalize() for name in table.columns], rows, f"{rest} of library.csv.")
 
 
 def self_check_tables(check: SelfCheck) -> list[Table]:
