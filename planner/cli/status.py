@@ -15,7 +15,6 @@ from planner.cli.networks import (
     tally,
 )
 from planner.cli.self_check import show_self_check
-from planner.formats.network_json import shared_fields
 from planner.records.condition import condition_name
 from planner.records.times import STEADY, stated_time
 from planner.records.wording import listing
@@ -34,6 +33,8 @@ def status(folder: Folder, json: console.Json = False) -> None:
     read = campaign.times_read()
     times = [] if set(read) == {STEADY} else sorted(set(read))
     if json:
+        from planner.formats.network_json import shared_fields
+
         console.emit_json(
             spending
             | asdict(replace(advice, descendants={}))
