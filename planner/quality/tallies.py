@@ -18,7 +18,8 @@ TYPICAL_VARIANCE = 0.15
 _CLEAR_RESPONSE = 3.0
 _BASELINE_ROUNDS = 8
 _STEADYING_COUNTS = 5.0
-_CELLS_AT_ONCE = 4000
+_CELLS_AT_ONCE, _CELLS_TO_CAP = 4000, 10
+_MOST_FOLD, _SPARE_COUNTS = 4, 2
 
 
 class Tallies:
@@ -125,7 +126,7 @@ class Tallies:
             if self._has_rest and well.library is not None:
                 rest = np.maximum(well.library[cells] - counts.sum(axis=1), 0)
                 counts = np.column_stack([counts, rest.astype(np.float32)])
-            yield counts
+            yield _capped(counts) if len(counts) >= _CELLS_TO_CAP else counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +135,14 @@ class Deviations:
 
     cells: NDArray[np.float32]
     counting: Floats
+
+
+def _capped(counts: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Some genes flare up in a rare cell, and a few such cells would pass for a guide's effect."""
+    sizes = counts.sum(axis=1, keepdims=True)
+    usual = (counts.sum(axis=0) - counts) * (sizes / np.maximum(sizes.sum() - sizes, 1))
+    np.minimum(counts, _MOST_FOLD * (usual + np.sqrt(usual)) + _SPARE_COUNTS, out=counts)
+    return counts
 
 
 def _lane(well: Well) -> tuple[str, str, str]:

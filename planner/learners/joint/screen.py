@@ -33,7 +33,7 @@ def learn_screen(measurements: Measurements, panel: Panel) -> Network:
         growth = Growth(observed, rules).run()
         edges, table = _Judge(growth, panel).verdicts()
         model = ScreenModel(measurements, panel, kept(growth.system, growth.sharpness, panel))
-    notes = describe(growth.system, growth.chooser.sparsity.kinds, panel)
+    notes = describe(growth.system, growth.chooser.sparsity.usual_kinds, panel)
     network = Network.from_edges(
         panel.variables, edges, "joint", notes, unmeasured=panel.unmeasured, unlisted=table
     )
@@ -86,7 +86,7 @@ class _Judge:
         row = replace(row, size=round(size, 4), low=round(size - spread, 4), high=round(size + spread, 4))
         if status != "present":
             return row
-        chances = self.growth.chances[:, a, b] / self.growth.chooser.sparsity.kinds
+        chances = self.growth.chances[:, a, b] / self.growth.chooser.sparsity.kind_shares(b)[:, a]
         guides = self._guides_that_show(a, b)
         doubted = (
             len(guides) < 2

@@ -1,7 +1,7 @@
 """Choose one gene's terms with all other equations as they are, and say how sure that choice is."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,18 +9,15 @@ from scipy.special import expit, softmax
 
 from planner.arrays import Bools, Floats, Ints
 from planner.models.screen.equations import DIRECT, EDGE, HIDDEN, KINDS, Equation
-from planner.models.screen.observation import Observed
 from planner.models.screen.priors import PRIORS
-from planner.models.screen.regression import Rows, Terms, chosen, row_fits
-from planner.models.screen.shortlist import Offers, offers
+from planner.models.screen.regression import Cells, Rows, Terms, chosen, fitted, row_fits
+from planner.models.screen.shortlist import offers
 from planner.models.screen.sparsity import Sparsity, out_degrees
 from planner.models.screen.system import FAINT, Gap, Mark, System
 from planner.search.knowledge import Knowledge
 
-_BESIDE, _INSTEAD = 6, 3
-_HOPELESS = -12.0
 _REQUIRED = 1000.0
-_STEPS = 12
+_SUSPECTED = 1.0
 
 
 class Choice(NamedTuple):
@@ -46,15 +43,35 @@ class Rules:
     def of(cls, knowledge: Knowledge, size: int) -> Rules:
         required, named = knowledge.start.adjacency(), len(knowledge.fixed)
         tables = required, knowledge.fixed & ~required, knowledge.log_odds > knowledge.sparse
-        required, forbidden, suspected = (np.pad(own, (0, size - named)) for own in tables)
+        required, forbidden, suspected = (np.asfortranarray(np.pad(own, (0, size - named))) for own in tables)
         return cls(required, forbidden, suspected, named)
 
 
+class _Prices(NamedTuple):
+    """For the terms of one node: the `shares` and `costs` [kind, source] of kinds, and those of sources."""
+
+    shares: Floats
+    costs: Floats
+    of_sources: Floats
+    of_degrees: Floats
+
+    def total(self, equation: Equation) -> float:
+        sources = sorted(set(equation.sources.tolist()))
+        own = self.costs[equation.kinds, equation.sources].sum() + self.of_sources[sources].sum()
+        return float(own + self.of_degrees[len(sources)])
+
+
 class Chooser:
-    def __init__(self, system: System, sparsity: Sparsity, rules: Rules) -> None:
-        self.system, self.sparsity, self.rules = system, sparsity, rules
-        self._targets = out_degrees(system.equations)
-        self._sources = _possible_sources(system.observed, rules.named)
+    def __init__(self, system: System, rules: Rules) -> None:
+        self.system, self.rules, self.sparsity = system, rules, Sparsity.of(system.equations)
+        self._targets, observed = out_degrees(system.equations), system.observed
+        # A gene that is not read can be told only by its guides.
+        self._possible = np.zeros((KINDS, len(observed.read)), dtype=bool)
+        self._possible[[EDGE, HIDDEN]], self._possible[DIRECT] = (
+            observed.read,
+            np.diff(observed.aims.indptr) > 0,
+        )
+        self._possible[:, rules.named :] = False
 
     def mark(self) -> tuple[Mark, Ints]:
         return self.system.mark(), self._targets
@@ -63,114 +80,103 @@ class Chooser:
         self.system.undo(mark[0])
         self._targets = mark[1]
 
-    def choose(
-        self, node: int, without: Collection[int] = (), taking: int | None = None, only_drop: bool = False
-    ) -> Choice:
-        """Refit the node's equation, barring the sources `without` and keeping an edge from `taking`."""
-        gap, sparsity = Gap(self.system, node), self.sparsity
-        old, others = gap.old, self._targets.copy()
-        others[old.sources] -= 1
-        source_costs, costs = self._costs(node, others)
-        old_cost = self._cost(old, source_costs, costs)
+    def cut(self, node: int, sources: Sequence[int]) -> float:
+        """Drop the terms of these sources, and leave what they explained for other equations to find."""
+        gap = Gap(self.system, node)
+        old = gap.old
+        kept, evidence = (
+            ~np.isin(old.sources, sources),
+            old.kind_evidence[~np.isin(np.unique(old.sources), sources)],
+        )
+        terms = (own[kept] for own in (old.sources, old.kinds, old.slopes, old.variances))
+        return self._fill(
+            gap, replace(Equation(old.noise, *terms), kind_evidence=evidence), self._prices(node), False
+        )
+
+    def refit(self, node: int) -> float:
+        """Fit the node's slopes again. Gives the change in log posterior."""
+        gap, prices = Gap(self.system, node), self._prices(node)
+        old = gap.old
+        problem = _problem(gap, old.sources, old.kinds, prices)
+        _, occam, slopes, variances = fitted(*problem, np.arange(len(old.sources)), old.slopes)
+        return self._fill(gap, replace(old, slopes=slopes, variances=variances, penalty=-occam), prices)
+
+    def choose(self, node: int, without: Collection[int] = (), taking: int | None = None) -> Choice:
+        """Choose the node's terms afresh, barring the sources `without` and keeping an edge from `taking`."""
+        gap, prices = Gap(self.system, node), self._prices(node)
+        old, costs = gap.old, prices.costs.copy()
         costs[:, list(without)] = np.inf
         kept = np.isfinite(costs[old.kinds, old.sources]) & (old.sources != taking)
         sources, kinds, slopes = old.sources[kept], old.kinds[kept], old.slopes[kept]
-        if taking is not None and np.isfinite(costs[EDGE, taking]):
-            sources, kinds, slopes = (
-                np.append(sources, taking),
-                np.append(kinds, EDGE),
-                np.append(slopes, 0.0),
-            )
-
-        found = offers(gap, sources, kinds, slopes)
-        degree = min(len(np.unique(sources)), len(sparsity.degree_costs) - 2)
-        prices = costs + source_costs + np.diff(sparsity.degree_costs)[degree]
-        listed = np.zeros(costs.shape, dtype=bool) if only_drop else _shortlist(found, prices, sources)
         if taking is not None:
-            listed[:, taking] = False
-        listed &= np.isfinite(costs)
+            costs[EDGE, taking] -= _REQUIRED
+
+        degree = min(len(set(sources.tolist())), len(prices.of_degrees) - 2)
+        one_more = prices.of_degrees[degree + 1] - prices.of_degrees[degree]
+        found = offers(gap, sources, kinds, slopes, costs + prices.of_sources + one_more)
+        listed = found.listed & np.isfinite(costs)
         listed[kinds, sources] = False
         more_kinds, more_sources = np.nonzero(listed)
-        held, sources, kinds = (
-            np.arange(len(sources)),
-            np.append(sources, more_sources),
-            np.append(kinds, more_kinds),
-        )
+        held = np.arange(len(sources))
+        sources, kinds = np.concatenate([sources, more_sources]), np.concatenate([kinds, more_kinds])
+        problem = _problem(gap, sources, kinds, prices._replace(costs=costs))
+        held, slopes, variances, changes, occam, offered = chosen(*problem, held, slopes)
 
-        inputs, discrepancies, echoes = gap.inputs(sources, kinds)
-        inputs[np.abs(inputs) < FAINT] = 0
-        moved = np.flatnonzero(inputs.any(axis=0) | (gap.rows.push != 0))
-        rows = Rows(*(own[moved] for own in gap.rows))
-        own_costs = costs[kinds, sources] - _REQUIRED * ((sources == taking) & (kinds == EDGE))
-        terms = Terms(
-            sources,
-            np.ascontiguousarray(inputs[:, moved]),
-            np.ascontiguousarray(discrepancies[:, moved]),
-            echoes,
-            np.array(PRIORS.slopes)[kinds],
-            own_costs,
-            source_costs[sources],
-            sparsity.degree_costs,
+        chances, sizes, doubts = expit(found.gains), found.slopes, found.variances
+        chances[kinds, sources], sizes[kinds, sources] = _chances(held, changes), offered
+        sources, kinds = sources[held], kinds[held]
+        sizes[kinds, sources], doubts[kinds, sources] = slopes, variances
+        linked = np.unique(sources)
+        evidence = (chances[:, linked] / prices.shares[:, linked]).T + 1e-12
+        gain = self._fill(
+            gap, Equation(old.noise, sources, kinds, slopes, variances, evidence, -occam), prices
         )
-        bare = row_fits(rows, rows.push, rows.push_variance)[0]
-        held, slopes, variances, changes, occam, offered = chosen(
-            gap.cells(sources, kinds), rows, terms, bare, held, slopes, _STEPS
-        )
-
-        new = Equation(old.noise, sources[held], kinds[held], slopes, variances, -occam)
-        gain = gap.fill(new) + old_cost - self._cost(new, source_costs, costs)
-        others[new.sources] += 1
-        self._targets = others
-        chances, sizes, doubts = expit(found[0].gains - prices), found[0].slopes, found[0].variances
-        chances[kinds, sources] = _chances(held, changes)
-        sizes[kinds, sources], sizes[new.kinds, new.sources] = offered, slopes
-        doubts[new.kinds, new.sources] = variances
         return Choice(gain, chances, sizes, doubts, gap.sharpness)
 
-    def _costs(self, node: int, targets: Ints) -> tuple[Floats, Floats]:
-        """Of each source, and of each term [kind, source]."""
-        rules, source_costs = self.rules, self.sparsity.source_costs(targets)
-        costs = np.where(self._sources, -np.log(self.sparsity.kinds)[:, None], np.inf)
-        costs[np.ix_([EDGE, DIRECT], rules.forbidden[:, node])] = np.inf
+    def _fill(self, gap: Gap, new: Equation, prices: _Prices, yielding: bool = True) -> float:
+        self._targets = self._targets.copy()
+        self._targets[gap.old.sources] -= 1
+        self._targets[new.sources] += 1
+        return gap.fill(new, yielding) + prices.total(gap.old) - prices.total(new)
+
+    def _prices(self, node: int) -> _Prices:
+        rules, shares, others = self.rules, self.sparsity.kind_shares(node), self._targets.copy()
+        others[self.system.equations[node].sources] -= 1
+        costs = np.where(self._possible, -np.log(shares), np.inf)
         costs[EDGE, rules.required[:, node]] -= _REQUIRED
+        costs[EDGE, rules.forbidden[:, node]] = costs[DIRECT, rules.forbidden[:, node]] = np.inf
         costs[:, node] = np.inf
         if node >= rules.named or not self.system.observed.read[node]:
             costs[:] = np.inf
-        return np.where(rules.suspected[:, node], np.minimum(source_costs, 1.0), source_costs), costs
-
-    def _cost(self, equation: Equation, source_costs: Floats, costs: Floats) -> float:
-        sources = np.unique(equation.sources)
-        own = costs[equation.kinds, equation.sources].sum() + source_costs[sources].sum()
-        return float(own + self.sparsity.degree_costs[len(sources)])
+        of_sources = self.sparsity.source_costs(others)
+        of_sources = np.where(rules.suspected[:, node], np.minimum(of_sources, _SUSPECTED), of_sources)
+        return _Prices(shares, costs, of_sources, self.sparsity.degree_costs)
 
 
-def _possible_sources(observed: Observed, named: int) -> Bools:
-    """[kind, source]. A gene that is not read can be told only by its guides."""
-    sources = np.zeros((KINDS, len(observed.read)), dtype=bool)
-    sources[[EDGE, HIDDEN]], sources[DIRECT] = observed.read, np.diff(observed.aims.indptr) > 0
-    sources[:, named:] = False
-    return sources
-
-
-def _shortlist(found: list[Offers], prices: Floats, held: Ints) -> Bools:
-    """[kind, source]. A source that is held may take any kind."""
-    listed = np.zeros(prices.shape, dtype=bool)
-    listed[:, held] = True
-    for number, own in enumerate(found):
-        worth = own.gains - prices
-        worth[:, held] = -np.inf
-        best = worth.max(axis=0)
-        most = min(_INSTEAD if number else _BESIDE, len(best) - 1)
-        sources = np.argpartition(-best, most)[:most]
-        listed[:, sources] |= worth[:, sources] > _HOPELESS
-    return listed
+def _problem(gap: Gap, sources: Ints, kinds: Ints, prices: _Prices) -> tuple[Cells, Rows, Terms, Floats]:
+    """The regression on these terms, with only the conditions that any of them moves."""
+    inputs, discrepancies, echoes = gap.inputs(sources, kinds)
+    inputs *= np.abs(inputs) >= FAINT
+    moved = np.flatnonzero(inputs.any(axis=0) | (gap.rows.push != 0))
+    rows = Rows(*(own[moved] for own in gap.rows))
+    terms = Terms(
+        sources,
+        inputs.take(moved, axis=1),
+        discrepancies.take(moved, axis=1),
+        echoes,
+        np.array(PRIORS.slopes)[kinds],
+        prices.costs[kinds, sources],
+        prices.of_sources[sources],
+        prices.of_degrees,
+    )
+    return gap.cells(sources, kinds), rows, terms, row_fits(rows, rows.push, rows.push_variance)[0]
 
 
 def _chances(held: Ints, changes: Floats) -> Floats:
     """Each held term competes with those that could replace it, and any other may also stand beside them."""
     chances = expit(changes[-1, :-1])
-    rivals = softmax(np.column_stack([changes[:-1], np.zeros(len(held))]), axis=1) if len(held) else None
-    if rivals is not None:
-        chances = 1 - (1 - chances) * (1 - rivals[:, :-2]).prod(axis=0)
+    if len(held):
+        rivals = softmax(np.column_stack([changes[:-1], np.zeros(len(held))]), axis=1)
+        chances = chances + (1 - chances) * np.minimum(rivals[:, :-2].sum(axis=0), 1)
         chances[held] = rivals[:, -1]
     return np.asarray(chances)

@@ -21,6 +21,7 @@ def _no_terms() -> Ints:
 class Equation:
     """`noise` is the variance of the gene's own. `penalty` is what its fitted numbers cost in evidence.
 
+    `kind_evidence` has a row for each source, ascending: the likelihood of each kind of term.
     `pushes` are what the gene's own guides add, for each condition that has one, with their variances.
     """
 
@@ -29,6 +30,7 @@ class Equation:
     kinds: Ints = field(default_factory=_no_terms)
     slopes: Floats = field(default_factory=lambda: np.empty(0))
     variances: Floats = field(default_factory=lambda: np.empty(0))
+    kind_evidence: Floats = field(default_factory=lambda: np.empty((0, KINDS)))
     penalty: float = 0.0
     pushes: Floats = field(default_factory=lambda: np.empty(0))
     push_variances: Floats = field(default_factory=lambda: np.empty(0))

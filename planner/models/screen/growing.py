@@ -1,23 +1,52 @@
-"""The search: choose each gene's terms in turn, turn links round, and estimate the nuisances in between."""
+"""The search: choose each gene's terms in turn, try larger changes, and estimate the nuisances in between."""
 
-from itertools import pairwise, starmap
+from collections.abc import Iterable
+from itertools import chain, pairwise, starmap
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from planner.arrays import Floats
-from planner.models.screen.choosing import Choice, Chooser, Rules
+from planner.models.screen.choosing import Chooser, Rules
 from planner.models.screen.equations import DIRECT, EDGE, HIDDEN, KINDS, Equation
 from planner.models.screen.nuisances import Nuisances
 from planner.models.screen.observation import Observed
 from planner.models.screen.priors import PRIORS
-from planner.models.screen.sparsity import Sparsity, kind_shares
-from planner.models.screen.system import FAINT, Gap, System
+from planner.models.screen.rivals import Change, Rivals
+from planner.models.screen.system import System
 from planner.progress import track
+from planner.search.score import Pair
 
-SHARES = (0.02, 0.1, 0.4, 1, 1, 1, 1)
-TURNS = (2, 3, 5)
+
+class _Round(NamedTuple):
+    share_of_cells: float
+    nuisances: bool = False
+    turns: bool = False
+    detours: bool = False
+
+
+_ROUNDS = (
+    _Round(0.02, detours=True),
+    _Round(0.1, detours=True),
+    _Round(0.4, turns=True, detours=True),
+    _Round(1.0, detours=True),
+    _Round(1.0, nuisances=True, turns=True, detours=True),
+    _Round(1.0, nuisances=True),
+    _Round(1.0, nuisances=True, turns=True, detours=True),
+    _Round(1.0, nuisances=True),
+)
+"""The guides lead at first, since genes that merely vary together would be hard to part later."""
 _IMPROVEMENT = 0.1
+_CLOSE, _FAR = 12.0, 20.0
+
+
+class Rival(NamedTuple):
+    """A network that is worse by `margin`, with the edges that it lacks and those that it has instead."""
+
+    margin: float
+    lost: set[Pair]
+    gained: set[Pair]
 
 
 class Growth:
@@ -25,87 +54,82 @@ class Growth:
 
     def __init__(self, observed: Observed, rules: Rules) -> None:
         self.observed, self.rules, size = observed, rules, len(observed.read)
-        self.chances, self.slopes, self.variances = np.zeros((3, KINDS, size, size), dtype=np.float32)
-        self.sharpness = np.zeros(size)
-        self.turns: dict[
-            tuple[int, int], tuple[float, frozenset[tuple[int, int]], frozenset[tuple[int, int]]]
-        ] = {}
-        self.system = _unlinked(observed)
-        self.chooser = Chooser(self.system, Sparsity.of(self.system.equations, np.array(PRIORS.kinds)), rules)
+        tables = np.zeros((3, size, KINDS, size), dtype=np.float32).transpose(0, 2, 3, 1)
+        self.chances, self.slopes, self.variances = tables
+        self.sharpness, self.rivals = np.zeros(size), list[Rival]()
+        self.chooser = Chooser(_unlinked(observed), rules)
+        self._hopeless: set[tuple[Change, frozenset[Pair]]] = set()
+
+    @property
+    def system(self) -> System:
+        return self.chooser.system
 
     def run(self) -> Growth:
-        for number, share in enumerate(track(SHARES, "Learning")):
-            self._refresh(share, settled=number > 0 and SHARES[number - 1] == 1)
-            self._sweep()
-            if number in TURNS:
-                self._turn_links(True)
-        self._turn_links(False)
+        for own in track(_ROUNDS, "Learning"):
+            self._refresh(own)
+            for node in sorted(range(len(self.sharpness)), key=self.observed.counting.item):
+                _, *tables, self.sharpness[node] = self.chooser.choose(node)
+                self.chances[..., node], self.slopes[..., node], self.variances[..., node] = tables
+                self.system.settle()
+            rivals = Rivals(self.chooser)
+            changes = chain(rivals.detours() if own.detours else (), rivals.turns() if own.turns else ())
+            self._try(rivals, changes, taking=True, trusted=own.nuisances)
+        self._try(rivals, chain(rivals.detours(), rivals.turns()), taking=False, trusted=True)
         return self
 
     def support(self) -> tuple[Floats, Floats]:
         """[source, target]: the chance of each edge, and that of an edge either way."""
         edge = np.minimum(self.chances[EDGE].astype(float) + self.chances[DIRECT], 1)
-        linked = np.maximum(edge, edge.T)
-        for (a, b), (margin, lost, gained) in self.turns.items():
-            chance = float(expit(-max(margin, -1)))
-            if (a, b) in lost:
-                edge[a, b] *= 1 - chance
+        linked, kept = np.maximum(edge, edge.T), dict[Pair, float]()
+        for margin, lost, gained in self.rivals:
+            chance = float(expit(-margin))
+            for pair in lost:
+                kept[pair] = min(kept.get(pair, 1.0), 1 - chance)
             for pair in gained:
                 edge[pair] = max(edge[pair], chance)
+        for pair, share in kept.items():
+            edge[pair] *= share
         return edge, np.maximum(np.maximum(edge, edge.T), np.minimum(linked, edge + edge.T))
 
-    def _refresh(self, share: float, settled: bool) -> None:
-        system, observed = self.system, self.observed
-        equations, nuisances = system.equations, system.nuisances.with_knocks(observed, system.equations)
-        levels = system.levels.settle(wholly=True)
-        if settled:
-            system = System(observed, equations, nuisances, levels)
-            nuisances = nuisances.with_misfit(observed, system.precision, system.surprises.base)
-            nuisances, equations = nuisances.with_bursts(observed, equations, system.precision)
+    def _refresh(self, coming: _Round) -> None:
+        observed, equations = self.observed, self.system.equations
+        nuisances = self.system.nuisances.with_knocks(observed, equations)
+        levels = self.system.levels.settle(wholly=True)
+        if coming.nuisances:
+            precision, surprises = self.system.precision, self.system.surprises.settle(wholly=True)
+            nuisances = nuisances.with_clones(observed, precision, surprises)
+            precision = nuisances.precision(observed, equations)
+            nuisances = nuisances.with_inflation(observed, precision)
+            nuisances, equations = nuisances.with_bursts(observed, equations, precision)
             nuisances = nuisances.with_programmes(observed, equations)
-        self.system = System(observed, equations, nuisances, levels, share)
-        linked = self.chances.sum(axis=0) > 0.5
-        kinds = kind_shares(self.chances[:, linked].T.astype(float), self.chooser.sparsity.kinds)
-        self.chooser = Chooser(self.system, Sparsity.of(equations, kinds), self.rules)
+        del self.chooser
+        self.chooser = Chooser(
+            System(observed, equations, nuisances, levels, coming.share_of_cells), self.rules
+        )
 
-    def _sweep(self) -> None:
-        for node in self._order():
-            self._keep(node, self.chooser.choose(node))
-            self.system.settle()
+    def _try(self, rivals: Rivals, changes: Iterable[Change], taking: bool, trusted: bool) -> None:
+        chooser = self.chooser
+        for change in changes:
+            start, before = chooser.mark(), self._edges_into(change)
+            if (change, before) in self._hopeless:
+                continue
+            gain, after = rivals.make(change), self._edges_into(change)
+            chooser.undo(start)
+            if gain < -_FAR and trusted:
+                self._hopeless.add((change, before))
+            if gain < -_CLOSE:
+                continue
+            gain -= max(rivals.polish(change), 0.0)
+            chooser.undo(start)
+            if taking and gain > _IMPROVEMENT:
+                rivals.make(change)
+                self.system.settle()
+            elif not taking:
+                self.rivals.append(Rival(-gain, set(before - after), set(after - before)))
 
-    def _order(self) -> list[int]:
-        return sorted(range(len(self.sharpness)), key=self.observed.counting.item)
-
-    def _keep(self, node: int, choice: Choice) -> None:
-        self.chances[..., node], self.slopes[..., node] = choice.chances, choice.slopes
-        self.variances[..., node], self.sharpness[node] = choice.variances, choice.sharpness
-
-    def _turn_links(self, taking: bool) -> None:
-        chooser, equations = self.chooser, self.system.equations
-        self.turns = {}
-        for b in self._order():
-            for a in np.unique(equations[b].sources).tolist():
-                if a not in equations[b].sources or not self.observed.read[a]:
-                    continue
-                start = chooser.mark()
-                before = {(s, j) for j in (a, b) for s, k in equations[j].terms if k != HIDDEN}
-                stay = chooser.choose(a, only_drop=True).gain + chooser.choose(b, only_drop=True).gain
-                chooser.undo(start)
-                below = set(np.flatnonzero(np.abs(Gap(self.system, a).cell_echoes) > FAINT).tolist()) - {
-                    *equations[b].sources.tolist()
-                }
-                gain = chooser.choose(b, without={a, *below}).gain
-                gain += (first := chooser.choose(a, taking=b)).gain
-                gain += (second := chooser.choose(b, without={a})).gain
-                gain += (first := chooser.choose(a)).gain
-                after = {(s, j) for j in (a, b) for s, k in equations[j].terms if k != HIDDEN}
-                if taking and gain > stay + _IMPROVEMENT:
-                    self._keep(a, first)
-                    self._keep(b, second)
-                    self.system.settle()
-                else:
-                    self.turns[a, b] = stay - gain, frozenset(before - after), frozenset(after - before)
-                    chooser.undo(start)
+    def _edges_into(self, change: Change) -> frozenset[Pair]:
+        equations = self.system.equations
+        return frozenset((a, b) for b in change.nodes for a, kind in equations[b].terms if kind != HIDDEN)
 
 
 def _unlinked(observed: Observed) -> System:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg, sparse
 
-from planner.arrays import Floats
+from planner.arrays import Floats, Ints
 from planner.models.screen.equations import EDGE, HIDDEN, Equation, total_effects
 from planner.models.screen.observation import Observed
 from planner.models.screen.priors import PRIORS
@@ -43,12 +43,15 @@ class Nuisances:
         shared = self.programmes @ self.programmes.T + _ANY_SIZE * np.outer(observed.read, observed.read)
         return np.asarray(shared + np.diag(observed.counting + self.bursts))
 
+    def precision(self, observed: Observed, equations: Sequence[Equation]) -> Floats:
+        """Of the readings of one cell."""
+        return np.linalg.inv(_passed_on(equations, EDGE, HIDDEN) + self.reading_covariance(observed))
+
     def with_programmes(self, observed: Observed, equations: Sequence[Equation]) -> Nuisances:
         """Where cells vary far more than the edges explain. Hidden links give way to these."""
         size, cells = len(equations), observed.tallies.freedom / self.inflation
-        effects, noise = total_effects(equations, EDGE), np.array([own.noise for own in equations])
         bare = replace(self, programmes=np.zeros((size, 0)))
-        explained = effects.T * noise @ effects + bare.reading_covariance(observed)
+        explained = _passed_on(equations, EDGE) + bare.reading_covariance(observed)
         seen = observed.covariance + _ANY_SIZE * np.outer(observed.read, observed.read)
         most = min(PRIORS.most_programmes, int(observed.read.sum()) // 10)
         if not most:
@@ -56,7 +59,10 @@ class Nuisances:
         ratios, axes = linalg.eigh(seen, explained, subset_by_index=(size - most, size - 1))
         ratios = np.maximum(ratios, 1)
         kept = cells / 2 * (ratios - 1 - np.log(ratios)) > _NATS_A_LOADING * size
-        return replace(self, programmes=explained @ axes[:, kept] * np.sqrt(ratios[kept] - 1))
+        loadings = explained @ axes * np.sqrt(ratios - 1)
+        parts = np.maximum(loadings * axes, 0)
+        kept &= parts.sum(axis=0) ** 2 > PRIORS.least_programme * (parts**2).sum(axis=0)
+        return replace(self, programmes=loadings[:, kept])
 
     def with_knocks(self, observed: Observed, equations: Sequence[Equation]) -> Nuisances:
         pushes, variances = guide_pushes(observed, equations)
@@ -67,34 +73,24 @@ class Nuisances:
         squares = ((sizes - knock) ** 2 + doubts).sum() + _GUIDES_OF_PRIOR * PRIORS.knock_spread**2
         return replace(self, knock=float(knock), knock_spread=float(np.sqrt(squares / count)))
 
-    def with_misfit(self, observed: Observed, precision: Floats, surprises: Floats) -> Nuisances:
-        """From the typical residual, which the few edges that are missing do not move.
+    def with_inflation(self, observed: Observed, precision: Floats) -> Nuisances:
+        """From the typical residual correlation, which the few edges that are missing do not move."""
+        clear = _clear_genes(observed)
+        own, scales = precision[clear], np.sqrt(precision.diagonal()[clear])
+        residuals = (own @ observed.covariance @ own.T - own[:, clear]) / np.outer(scales, scales)
+        squares = residuals[np.triu_indices(len(clear), 1)] ** 2 * observed.tallies.freedom
+        if len(squares) < _FEWEST_RESIDUALS:
+            return self
+        return replace(self, inflation=max(1.0, float(np.median(squares)) / MEDIAN_SQUARE))
 
-        `surprises` is `precision` times the misses of the conditions' means.
-        """
-        tallies, scales = observed.tallies, np.sqrt(precision.diagonal())
-        # Counting noise hides any misfit, so the genes with the least of it show how much there is.
-        clear = np.flatnonzero(
-            observed.read & (observed.counting <= np.median(observed.counting[observed.read]))
-        )
-        own = precision[clear]
-        residuals = (own @ observed.covariance @ own.T - own[:, clear]) / np.outer(
-            scales[clear], scales[clear]
-        )
-        squares = residuals[np.triu_indices(len(clear), 1)] ** 2 * tallies.freedom
-        misses = (surprises[clear] / scales[clear, None]) ** 2
-        shares = np.append(0, np.geomspace(1e-5, 1, 50))
-        typical = np.median(misses, axis=0) if len(clear) >= 30 else misses
-        fits = [np.median(typical / (1 / tallies.worth + share)) <= MEDIAN_SQUARE for share in shares]
-        return replace(
-            self,
-            inflation=max(1.0, np.median(squares) / MEDIAN_SQUARE)
-            if len(squares) >= _FEWEST_RESIDUALS
-            else 1.0,
-            clone_share=float(shares[np.argmax([*fits[:-1], True])])
-            if misses.size >= _FEWEST_RESIDUALS
-            else 0.0,
-        )
+    def with_clones(self, observed: Observed, precision: Floats, surprises: Floats) -> Nuisances:
+        """The same for the conditions' means; `surprises` is `precision` times their misses."""
+        clear, noise = _clear_genes(observed), 1 / observed.tallies.worth
+        squares = surprises[clear] ** 2 / precision.diagonal()[clear, None]
+        if squares.size < _FEWEST_RESIDUALS:
+            return self
+        excess = np.median(squares / MEDIAN_SQUARE - noise)
+        return replace(self, clone_share=max(0.0, float(excess)))
 
     def with_bursts(
         self, observed: Observed, equations: Sequence[Equation], precision: Floats
@@ -113,6 +109,18 @@ class Nuisances:
         return replace(self, bursts=bursts), [
             replace(own, noise=noise.item(j)) for j, own in enumerate(equations)
         ]
+
+
+def _passed_on(equations: Sequence[Equation], *kinds: int) -> Floats:
+    """The covariance of the levels."""
+    spread = total_effects(equations, *kinds) * np.sqrt([[own.noise] for own in equations])
+    return np.asarray(spread.T @ spread)
+
+
+def _clear_genes(observed: Observed) -> Ints:
+    """Counting noise hides any misfit, so the genes with the least of it show how much there is."""
+    read = np.flatnonzero(observed.read)
+    return read[np.argsort(observed.counting[read], kind="stable")[: (len(read) + 1) // 2]]
 
 
 def guide_pushes(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from planner.arrays import Bools, Floats
+from planner.arrays import Bools, Floats, Ints
 from planner.progress import track
 from planner.quality.tallies import TYPICAL_VARIANCE, Tallies
 from planner.records.measurements import Measurements
@@ -72,6 +72,10 @@ class Observed:
             alone @ abs(aims.tocsr()) > 0,
             np.array(untargeted),
         )
+
+    def guides_of(self, node: int) -> Ints:
+        """The conditions that aim at it."""
+        return np.asarray(self.aims.indices[self.aims.indptr[node] : self.aims.indptr[node + 1]])
 
     def responses(self, levels: Floats | None = None) -> Floats:
         """[node, condition], against the baselines that `levels` imply."""

@@ -9,6 +9,8 @@ class Priors:
     """For each kind of term. The density is normal times the square, so a link of next to no size pays."""
     kinds: tuple[float, float, float] = (0.6, 0.3, 0.1)
     """The kinds' shares of all terms, until the guides have tested some."""
+    links_of_usual_kinds: float = 2.0
+    """A source's links tend to be of one kind; the shares among all sources count as so many more."""
     discrepancy: float = 0.2
     """The share by which a parent's contribution is off under any one guide, as no response is straight."""
     knock: float = 1.0
@@ -25,6 +27,8 @@ class Priors:
     """The spread of the part of a gene's variance that is not passed on, as a share of that variance."""
     most_programmes: int = 20
     """Hidden states, such as the cell cycle, that move many genes at once."""
+    least_programme: float = 5.0
+    """A programme has as many genes that matter equally. Fewer are hidden links, which guides can test."""
 
 
 PRIORS = Priors()

@@ -13,7 +13,7 @@ from planner.compiled import compiled
 
 MOST_TERMS = 16
 _STRONGEST_LOOP = 0.9
-_ROUNDS = 8
+_ROUNDS, _STEPS = 8, 12
 _CONVERGED = 0.02
 
 
@@ -150,7 +150,7 @@ def _of_rows(
 
 
 @compiled
-def _inverted(matrix: Floats) -> float:
+def invert(matrix: Floats) -> float:
     """In place, by the sweep operator, which beats LAPACK at this size. Gives the log determinant."""
     size, log_determinant = len(matrix), 0.0
     for k in range(size):
@@ -199,7 +199,7 @@ def fitted(
             step /= 2
             slopes -= step
             continue
-        log_determinant, promise = _inverted(information), 0.0
+        log_determinant, promise = invert(information), 0.0
         for a in range(size):
             step[a] = 0.0
             for b in range(size):
@@ -232,9 +232,9 @@ def _cost(terms: Terms, held: Ints) -> float:
 
 @compiled
 def chosen(
-    cells: Cells, rows: Rows, terms: Terms, bare: Floats, held: Ints, start: Floats, steps: int
+    cells: Cells, rows: Rows, terms: Terms, bare: Floats, held: Ints, start: Floats
 ) -> tuple[Ints, Floats, Floats, Floats, float, Floats]:
-    """The best terms within `steps` of `held`, their slopes, variances and cost; and how the neighbours do.
+    """The best terms near `held`, their slopes, variances and cost; and how the neighbours do.
 
     That is the change in log posterior [dropped, added], where the last place of each stands for none, and
     last the slope that each term would get.
@@ -243,7 +243,7 @@ def chosen(
     value, occam, slopes, variances = fitted(cells, rows, terms, bare, held, start)
     value -= _cost(terms, held)
     changes, offers = np.empty((0, 0)), np.zeros(count)
-    for step in range(steps + 1):
+    for step in range(_STEPS + 1):
         size = len(held)
         changes, peaks = np.full((size + 1, count + 1), -np.inf), np.full(count, -np.inf)
         best = value, occam, slopes, variances, held
@@ -265,7 +265,7 @@ def chosen(
                     peaks[added], offers[added] = own, own_slopes[-1]
                 if own > best[0] + 1e-3:
                     best = own, own_occam, own_slopes, own_variances, trial
-        if best[0] == value or step == steps:
+        if best[0] == value or step == _STEPS:
             break
         value, occam, slopes, variances, held = best
     return held, slopes, variances, changes, occam, offers

@@ -4,7 +4,7 @@ import numpy as np
 
 from planner.arrays import Floats, Ints
 
-_ROOM, _FOLDED_AT = 256, 48
+_ROOM, _FOLDED_AT = 320, 48
 
 
 class Revised:

@@ -58,9 +58,10 @@ class System:
         self.cell_effects = Revised(total_effects(equations, EDGE, HIDDEN))
         self.effects, self.levels = Revised(total_effects(equations, EDGE)), Revised(levels.copy())
         self.surprises = Revised(self.precision @ (observed.responses(levels) - levels))
-        self.known_levels = sparse.csr_array(levels * (np.abs(levels) > FAINT))
-        """As they were at the start, which is good enough for a shortlist."""
-        self.known_squares, self.strength_squares = self.known_levels.power(2), self.strengths.power(2)
+        known = sparse.csr_array(levels * (np.abs(levels) > FAINT))
+        self.known_inputs = sparse.vstack([known, self.strengths], format="csr")
+        """Those of edges above those of direct effects, as at the start: good enough for a shortlist."""
+        self.known_squares = self.known_inputs.power(2)
         self._matrices = (
             self.doubts,
             self.moments,
@@ -121,7 +122,7 @@ class Gap:
         self.level = system.levels.rows(own)[0]
         seen = self.level + system.surprises.mixed_rows(moved, self.echoes[moved]) / self.sharpness
         observed, nuisances = system.observed, system.nuisances
-        self._own_rows = observed.aims.indices[observed.aims.indptr[node] : observed.aims.indptr[node + 1]]
+        self._own_rows = observed.guides_of(node)
         signs = dense_rows(observed.shifts, own)[0]
         variances = np.where(observed.untargeted, _UNTARGETED_SPREAD**2, 0.0)
         variances[self._own_rows] += (
@@ -171,10 +172,10 @@ class Gap:
         variances = self.rows.push_variance + slopes**2 @ (inputs**2 * discrepancies)
         return (sums + self.rows.push) / (1 - slopes @ echoes), variances, sums
 
-    def fill(self, new: Equation) -> float:
+    def fill(self, new: Equation, yielding: bool) -> float:
         """Put in an equation, with its best noise and levels, and give the change in log evidence.
 
-        Its `penalty` so far is that of its slopes.
+        Its `penalty` so far is that of its slopes. Unless it is `yielding`, the levels keep to the equation.
         """
         system, rows, node = self.system, self.rows, self.node
         places, weights = np.append(new.sources, node), np.append(-new.in_cells, 1.0)
@@ -204,6 +205,8 @@ class Gap:
             effects.add(moved / (1 - moved[node]), reach)
 
         expected, variances, sums = self.expected(new.sources, new.kinds, new.slopes)
+        if not yielding:
+            rows, variances = rows._replace(stray_variance=np.zeros_like(variances)), rows.push_variance
         scores, row_weights = row_fits(rows, expected, variances)
         misses = (rows.seen - expected) * row_weights * rows.noise
         level = rows.seen - misses

@@ -1,0 +1,110 @@
+"""Changes that take several equations at once: turning a link round, and routing it through another gene."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.models.screen.choosing import Chooser
+from planner.models.screen.equations import EDGE, HIDDEN
+from planner.models.screen.priors import PRIORS
+from planner.models.screen.system import FAINT
+
+_DECISIVE = 10.0
+_HOPELESS = 25.0
+_MOST_REROUTED = 12
+_SHARED = 0.25
+_ROUNDS = 2
+
+
+class Change(NamedTuple):
+    """The `sources` stop acting on the `targets`. One edge is turned round, or all go by way of `relay`."""
+
+    sources: tuple[int, ...]
+    targets: tuple[int, ...]
+    relay: int | None = None
+
+    @property
+    def nodes(self) -> tuple[int, ...]:
+        """Those whose equations it changes."""
+        return *self.targets, self.sources[0] if self.relay is None else self.relay
+
+
+class Rivals:
+    def __init__(self, chooser: Chooser) -> None:
+        self.chooser, self.system = chooser, chooser.system
+        self.responses = self.system.observed.responses()
+
+    def turns(self) -> Iterator[Change]:
+        """Those worth trying, each as things stand when it is asked for."""
+        equations, required = self.system.equations, self.chooser.rules.required
+        for b, own in enumerate(equations):
+            for a in sorted(set(own.sources.tolist())):
+                if a in equations[b].sources and not (required[a, b] or self._is_oriented(a, b)):
+                    yield Change((a,), (b,))
+
+    def detours(self) -> Iterator[Change]:
+        """A parent that a gene's children share may really be its own, which few counts would hide."""
+        equations, required = self.system.equations, self.chooser.rules.required
+        children: dict[int, list[int]] = defaultdict(list)
+        for b, own in enumerate(equations):
+            for relay in own.sources[own.kinds == EDGE].tolist():
+                children[relay].append(b)
+
+        def sharing(sources: tuple[int, ...], relay: int) -> tuple[int, ...]:
+            own = (
+                b for b in children[relay] if relay in equations[b].sources and not required[sources, b].any()
+            )
+            return tuple(b for b in own if not {*sources}.isdisjoint(equations[b].sources.tolist()))[
+                :_MOST_REROUTED
+            ]
+
+        for relay, own in sorted(children.items()):
+            others = Counter(a for b in own for a in set(equations[b].sources.tolist()) - {relay})
+            shared = tuple(
+                a for a, count in sorted(others.items()) if count > 1 and count >= _SHARED * len(own)
+            )
+            for sources in dict.fromkeys([shared, *((a,) for a in shared)]) if shared else ():
+                if targets := sharing(sources, relay):
+                    yield Change(sources, targets, relay)
+            for a in sorted(others.keys() & equations[relay].sources.tolist()):
+                targets = sharing((a,), relay)
+                yield from [Change((a,), targets, relay)] * (len(targets) > 1 and a not in shared)
+                yield from (Change((a,), (b,), relay) for b in targets if a in equations[b].sources)
+
+    def make(self, change: Change) -> float:
+        """The gain in log posterior; the system is left changed."""
+        chooser, (sources, targets, relay) = self.chooser, change
+        if relay is None:
+            (a,), (b,) = sources, targets
+            # While `a` keeps its parents, its descendants would pass for causes of `b`.
+            below = np.flatnonzero(np.abs(self.system.cell_effects.rows(np.array([a]))[0]) > FAINT)
+            barred = {a} | {*below.tolist()} - {*self.system.equations[b].sources.tolist()}
+            gain = chooser.choose(b, without=barred).gain + chooser.choose(a, taking=b).gain
+            if gain < -_HOPELESS:
+                return gain
+            gain += chooser.choose(b, without={a}).gain
+        else:
+            gain = sum(chooser.cut(b, sources) for b in targets) + chooser.choose(relay).gain
+        return gain + self.polish(change)
+
+    def polish(self, change: Change) -> float:
+        """What refitting the same equations gains, which a change must not be credited with."""
+        return sum(self.chooser.refit(node) for node in change.nodes * _ROUNDS)
+
+    def _is_oriented(self, a: int, b: int) -> bool:
+        """Whether the guides have spoken so clearly that the reverse of `a -> b` need not be fitted."""
+        system, observed, own = self.system, self.system.observed, self.system.equations[b]
+        if not observed.read[a] or self.chooser.rules.forbidden[b, a]:
+            return True
+        if b in system.equations[a].sources:
+            return False
+        evidence = own.kind_evidence[np.searchsorted(np.unique(own.sources), a)]
+        forward = np.log(evidence.max() / evidence[HIDDEN])
+        variances, guides = observed.covariance[[a, b], [a, b]], observed.guides_of(b)
+        spreads, reverse = variances - observed.counting[[a, b]], system.equations[b].pushes
+        expected = reverse * own.in_cells[own.sources == a].sum() * spreads[0] / spreads[1]
+        seen, noise = self.responses[a, guides], variances[0] / system.worth[guides]
+        wide = noise + expected**2 * (PRIORS.discrepancy**2 + system.guide_doubts[guides])
+        return bool(forward + ((seen - expected) ** 2 / wide - seen**2 / noise).sum() / 2 > _DECISIVE)
