@@ -88,10 +88,8 @@ class Chooser:
             ~np.isin(old.sources, sources),
             old.kind_evidence[~np.isin(np.unique(old.sources), sources)],
         )
-        terms = (own[kept] for own in (old.sources, old.kinds, old.slopes, old.variances))
-        return self._fill(
-            gap, replace(Equation(old.noise, *terms), kind_evidence=evidence), self._prices(node), False
-        )
+        new = Equation(old.noise, old.sources[kept], old.kinds[kept], old.slopes[kept], old.variances[kept], evidence)
+        return self._fill(gap, new, self._prices(node), yielding=False)
 
     def refit(self, node: int) -> float:
         """Fit the node's slopes again. Gives the change in log posterior."""

@@ -21,16 +21,18 @@ from planner.search.score import Pair
 
 class _Round(NamedTuple):
     share_of_cells: float
+    refits: int = 0
     nuisances: bool = False
     turns: bool = False
     detours: bool = False
 
 
 _ROUNDS = (
-    _Round(0.02, detours=True),
-    _Round(0.1, detours=True),
-    _Round(0.4, turns=True, detours=True),
-    _Round(1.0, detours=True),
+    _Round(0.005),
+    _Round(0.02, refits=2, detours=True),
+    _Round(0.1, refits=2, detours=True),
+    _Round(0.4, refits=1, turns=True, detours=True),
+    _Round(1.0, refits=1, nuisances=True, detours=True),
     _Round(1.0, nuisances=True, turns=True, detours=True),
     _Round(1.0, nuisances=True),
     _Round(1.0, nuisances=True, turns=True, detours=True),
@@ -92,20 +94,27 @@ class Growth:
         return edge, np.maximum(np.maximum(edge, edge.T), np.minimum(linked, edge + edge.T))
 
     def _refresh(self, coming: _Round) -> None:
+        """Slopes that the guides led are fitted to the cells, or what they miss would pass for programmes."""
+        for _ in range(coming.refits):
+            self._rebuild(self.system.equations, self.system.nuisances, 1.0)
+            for node in range(len(self.sharpness)):
+                self.chooser.refit(node)
+                self.system.settle()
+            self.system.nuisances = self.system.nuisances.with_programmes(self.observed, self.system.equations)
         observed, equations = self.observed, self.system.equations
         nuisances = self.system.nuisances.with_knocks(observed, equations)
-        levels = self.system.levels.settle(wholly=True)
         if coming.nuisances:
             precision, surprises = self.system.precision, self.system.surprises.settle(wholly=True)
             nuisances = nuisances.with_clones(observed, precision, surprises)
-            precision = nuisances.precision(observed, equations)
-            nuisances = nuisances.with_inflation(observed, precision)
-            nuisances, equations = nuisances.with_bursts(observed, equations, precision)
+            nuisances = nuisances.with_inflation(observed, nuisances.precision(observed, equations))
+            nuisances, equations = nuisances.with_bursts(observed, equations)
             nuisances = nuisances.with_programmes(observed, equations)
+        self._rebuild(equations, nuisances, coming.share_of_cells)
+
+    def _rebuild(self, equations: list[Equation], nuisances: Nuisances, share_of_cells: float) -> None:
+        levels = self.system.levels.settle(wholly=True)
         del self.chooser
-        self.chooser = Chooser(
-            System(observed, equations, nuisances, levels, coming.share_of_cells), self.rules
-        )
+        self.chooser = Chooser(System(self.observed, equations, nuisances, levels, share_of_cells), self.rules)
 
     def _try(self, rivals: Rivals, changes: Iterable[Change], taking: bool, trusted: bool) -> None:
         chooser = self.chooser

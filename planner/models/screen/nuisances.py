@@ -53,6 +53,7 @@ class Nuisances:
         bare = replace(self, programmes=np.zeros((size, 0)))
         explained = _passed_on(equations, EDGE) + bare.reading_covariance(observed)
         seen = observed.covariance + _ANY_SIZE * np.outer(observed.read, observed.read)
+        seen, explained = seen + np.diag(observed.blur), explained + np.diag(observed.blur)
         most = min(PRIORS.most_programmes, int(observed.read.sum()) // 10)
         if not most:
             return self
@@ -92,12 +93,12 @@ class Nuisances:
         excess = np.median(squares / MEDIAN_SQUARE - noise)
         return replace(self, clone_share=max(0.0, float(excess)))
 
-    def with_bursts(
-        self, observed: Observed, equations: Sequence[Equation], precision: Floats
-    ) -> tuple[Nuisances, list[Equation]]:
+    def with_bursts(self, observed: Observed, equations: Sequence[Equation]) -> tuple[Nuisances, list[Equation]]:
         """A scoring step that moves each gene's variance between what it passes on and what it does not."""
         effects, half = total_effects(equations, EDGE, HIDDEN), observed.tallies.freedom / self.inflation / 2
-        excess, through = precision @ observed.covariance @ precision - precision, effects @ precision
+        blur = np.diag(observed.blur)
+        precision = np.linalg.inv(_passed_on(equations, EDGE, HIDDEN) + self.reading_covariance(observed) + blur)
+        excess, through = precision @ (observed.covariance + blur) @ precision - precision, effects @ precision
         of_noise, of_bursts = np.einsum("ij,ij->i", effects @ excess, effects), excess.diagonal()
         noises, both = np.einsum("ij,ij->i", through, effects) ** 2, through.diagonal() ** 2
         noise = np.array([own.noise for own in equations])

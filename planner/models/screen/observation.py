@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from planner.arrays import Bools, Floats, Ints
+from planner.models.screen.priors import PRIORS
 from planner.progress import track
 from planner.quality.tallies import TYPICAL_VARIANCE, Tallies
 from planner.records.measurements import Measurements
@@ -72,6 +73,11 @@ class Observed:
             alone @ abs(aims.tocsr()) > 0,
             np.array(untargeted),
         )
+
+    @property
+    def blur(self) -> Floats:
+        """Noise that is added to the cells of abundant genes, so that no bend in a curve passes for an edge."""
+        return np.asarray(np.hypot(self.counting, PRIORS.least_reading_noise) - self.counting)
 
     def guides_of(self, node: int) -> Ints:
         """The conditions that aim at it."""

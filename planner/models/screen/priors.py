@@ -23,6 +23,8 @@ class Priors:
     off_target_spread: float = 0.8
     least_noise: float = 0.005
     """The variance that a gene's level has of its own, at the least."""
+    least_reading_noise: float = 0.3
+    """Within cells, no gene is read more sharply than three counts would allow."""
     bursts: float = 0.5
     """The spread of the part of a gene's variance that is not passed on, as a share of that variance."""
     most_programmes: int = 20

@@ -11,10 +11,11 @@ import numpy as np
 from planner.arrays import Floats, Ints
 from planner.compiled import compiled
 
-MOST_TERMS = 16
+MOST_TERMS = 12
 _STRONGEST_LOOP = 0.9
 _ROUNDS, _STEPS = 8, 12
 _CONVERGED = 0.02
+_ENTANGLED, _FAR_BEHIND = 0.25, -4.0
 
 
 class Cells(NamedTuple):
@@ -231,38 +232,58 @@ def _cost(terms: Terms, held: Ints) -> float:
 
 
 @compiled
+def _next_to(held: Ints, slopes: Floats, dropped: int, added: int, terms: int) -> tuple[Ints, Floats]:
+    """Without the term at the place `dropped` and with `added`; a number past the last stands for none."""
+    size = len(held) - (dropped < len(held)) + (added < terms)
+    trial, guess, place = np.full(size, added), np.zeros(size), 0
+    for k in range(len(held)):
+        if k != dropped:
+            trial[place], guess[place] = held[k], slopes[k]
+            place += 1
+    return trial, guess
+
+
+@compiled
 def chosen(
     cells: Cells, rows: Rows, terms: Terms, bare: Floats, held: Ints, start: Floats
 ) -> tuple[Ints, Floats, Floats, Floats, float, Floats]:
-    """The best terms near `held`, their slopes, variances and cost; and how the neighbours do.
+    """The best terms near `held`, with their slopes and variances; how the neighbours do; and its cost.
 
-    That is the change in log posterior [dropped, added], where the last place of each stands for none, and
-    last the slope that each term would get.
+    The neighbours' table is the change in log posterior [dropped, added], where the last place of each stands
+    for none. Last comes the slope that each term would get.
     """
     count = len(terms.sources)
     value, occam, slopes, variances = fitted(cells, rows, terms, bare, held, start)
     value -= _cost(terms, held)
     changes, offers = np.empty((0, 0)), np.zeros(count)
     for step in range(_STEPS + 1):
-        size = len(held)
+        size, cost = len(held), _cost(terms, held)
         changes, peaks = np.full((size + 1, count + 1), -np.inf), np.full(count, -np.inf)
+        fits, entangled = changes.copy(), np.ones((size + 1, count + 1), dtype=np.bool_)
         best = value, occam, slopes, variances, held
-        for dropped in range(size + 1):
-            kept = np.flatnonzero(np.arange(size) != dropped)
-            for added in range(count + 1):
-                if added == count:
-                    if dropped == size:
-                        continue
-                    trial, guess = held[kept], slopes[kept]
-                elif len(kept) >= MOST_TERMS or (held == added).any():
+        for dropped in range(size, -1, -1):
+            for added in range(count, -1, -1):
+                if (added == count and dropped == size) or (held == added).any():
                     continue
-                else:
-                    trial, guess = np.append(held[kept], added), np.append(slopes[kept], 0.0)
+                trial, guess = _next_to(held, slopes, dropped, added, count)
+                if len(trial) > MOST_TERMS:
+                    continue
+                price = _cost(terms, trial)
+                # Terms that leave each other's slopes alone gain and lose independently.
+                apart = fits[dropped, count] + fits[size, added] - price + cost
+                if not entangled[dropped, added] and (apart < _FAR_BEHIND or best[0] > value + apart + 1):
+                    changes[dropped, added] = apart
+                    continue
                 own, own_occam, own_slopes, own_variances = fitted(cells, rows, terms, bare, trial, guess)
-                own -= _cost(terms, trial)
-                changes[dropped, added] = own - value if own > -np.inf else own
+                own -= price
+                if not own > -np.inf:
+                    continue
+                changes[dropped, added], fits[dropped, added] = own - value, own - value + price - cost
                 if added < count and own > peaks[added]:
                     peaks[added], offers[added] = own, own_slopes[-1]
+                for k in range(size if dropped == size else 0):
+                    moved = abs(own_slopes[k] - slopes[k]) > _ENTANGLED * abs(slopes[k])
+                    entangled[k, added] = moved or own_variances[k] > (1 + _ENTANGLED) * variances[k]
                 if own > best[0] + 1e-3:
                     best = own, own_occam, own_slopes, own_variances, trial
         if best[0] == value or step == _STEPS:

@@ -48,8 +48,8 @@ class Rivals:
         """A parent that a gene's children share may really be its own, which few counts would hide."""
         equations, required = self.system.equations, self.chooser.rules.required
         children: dict[int, list[int]] = defaultdict(list)
-        for b, own in enumerate(equations):
-            for relay in own.sources[own.kinds == EDGE].tolist():
+        for b, equation in enumerate(equations):
+            for relay in equation.sources[equation.kinds == EDGE].tolist():
                 children[relay].append(b)
 
         def sharing(sources: tuple[int, ...], relay: int) -> tuple[int, ...]:

@@ -49,12 +49,13 @@ class System:
         self.strays = chances / len(equations)
         self.strengths, self.guide_doubts = guide_strengths(observed, equations)
 
-        of_readings = np.linalg.inv(nuisances.reading_covariance(observed))
+        self.precision = nuisances.precision(observed, equations)
+        blur = np.diag(observed.blur)
+        of_readings = np.linalg.inv(nuisances.reading_covariance(observed) + blur)
         rests = sparse.csr_array(np.eye(len(noise)) - slope_matrix(equations, EDGE, HIDDEN))
         doubts = np.linalg.inv((rests.multiply(1 / noise) @ rests.T).toarray() + of_readings)
         guesses = doubts @ of_readings
-        self.precision: Floats = of_readings - of_readings @ guesses
-        self.doubts, self.moments = Revised(doubts), Revised(guesses @ observed.covariance @ guesses.T)
+        self.doubts, self.moments = Revised(doubts), Revised(guesses @ (observed.covariance + blur) @ guesses.T)
         self.cell_effects = Revised(total_effects(equations, EDGE, HIDDEN))
         self.effects, self.levels = Revised(total_effects(equations, EDGE)), Revised(levels.copy())
         self.surprises = Revised(self.precision @ (observed.responses(levels) - levels))
@@ -112,7 +113,7 @@ class Gap:
             self._reach / self._reach[node],
         )
         self._old_in_cells = -system.cells * (
-            np.log(self._cell_reach[node]) + (np.log(self.old.noise**2 / free) + squares / free) / 2
+            np.log(abs(self._cell_reach[node])) + (np.log(self.old.noise**2 / free) + squares / free) / 2
         )
 
         moved = np.flatnonzero(np.abs(self.echoes) > _NEGLIGIBLE)
@@ -187,7 +188,7 @@ class Gap:
         if not system.observed.read[node]:
             variance = doubt + self.old.noise
         in_cells = system.cells * (
-            np.log(self.cell_echoes[places] @ weights) - (np.log(variance) + squares / variance) / 2
+            np.log(abs(self.cell_echoes[places] @ weights)) - (np.log(variance) + squares / variance) / 2
         )
         new_gain = -spread / variance
         new_half = across + squares / 2 * new_gain
