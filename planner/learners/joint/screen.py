@@ -47,7 +47,7 @@ class _Judge:
         self.by_guides: Bools = growth.chances[DIRECT] > np.maximum(growth.chances[EDGE], _LISTED)
         """The pairs whose size is that of a direct effect, as if its guides had been typical ones."""
         scales = (self.spreads[:, None] / self.spreads).astype(np.float32)
-        scales[self.by_guides] /= system.nuisances.knock
+        scales[self.by_guides] /= system.observed.knocks.typical
         self.size, variances = (
             np.where(self.by_guides, own[DIRECT], own[EDGE]) for own in (growth.slopes, growth.variances)
         )

@@ -22,7 +22,8 @@ class Equation:
     """`noise` is the variance of the gene's own. `penalty` is what its fitted numbers cost in evidence.
 
     `kind_evidence` has a row for each source, ascending: the likelihood of each kind of term.
-    `pushes` are what the gene's own guides add, for each condition that has one, with their variances.
+    `pushes` are what the gene's own guides add, for each condition that has one, with their variances, and
+    `unseen` the parts of them that its reading lacks. `loadings` are on the hidden programmes.
     """
 
     noise: float
@@ -34,6 +35,8 @@ class Equation:
     penalty: float = 0.0
     pushes: Floats = field(default_factory=lambda: np.empty(0))
     push_variances: Floats = field(default_factory=lambda: np.empty(0))
+    loadings: Floats = field(default_factory=lambda: np.empty(0))
+    unseen: Floats = field(default_factory=lambda: np.empty(0))
 
     @property
     def terms(self) -> frozenset[tuple[int, int]]:

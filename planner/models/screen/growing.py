@@ -40,6 +40,7 @@ _ROUNDS = (
 )
 """The guides lead at first, since genes that merely vary together would be hard to part later."""
 _IMPROVEMENT = 0.1
+_CLEAR_RESPONSE = 4.0
 _CLOSE, _FAR = 12.0, 20.0
 
 
@@ -67,9 +68,10 @@ class Growth:
         return self.chooser.system
 
     def run(self) -> Growth:
+        order = _regulators_first(self.observed)
         for own in track(_ROUNDS, "Learning"):
             self._refresh(own)
-            for node in sorted(range(len(self.sharpness)), key=self.observed.counting.item):
+            for node in order:
                 _, *tables, self.sharpness[node] = self.chooser.choose(node)
                 self.chances[..., node], self.slopes[..., node], self.variances[..., node] = tables
                 self.system.settle()
@@ -84,7 +86,7 @@ class Growth:
         edge = np.minimum(self.chances[EDGE].astype(float) + self.chances[DIRECT], 1)
         linked, kept = np.maximum(edge, edge.T), dict[Pair, float]()
         for margin, lost, gained in self.rivals:
-            chance = float(expit(-margin))
+            chance = float(expit(-max(margin, 0)))
             for pair in lost:
                 kept[pair] = min(kept.get(pair, 1.0), 1 - chance)
             for pair in gained:
@@ -95,19 +97,20 @@ class Growth:
 
     def _refresh(self, coming: _Round) -> None:
         """Slopes that the guides led are fitted to the cells, or what they miss would pass for programmes."""
+        observed = self.observed
         for _ in range(coming.refits):
-            self._rebuild(self.system.equations, self.system.nuisances, 1.0)
+            nuisances, equations = self.system.fitted_nuisances().with_bursts(observed, self.system.equations)
+            self._rebuild(equations, nuisances.with_programmes(observed, equations), 1.0)
             for node in range(len(self.sharpness)):
                 self.chooser.refit(node)
                 self.system.settle()
-            self.system.nuisances = self.system.nuisances.with_programmes(self.observed, self.system.equations)
-        observed, equations = self.observed, self.system.equations
-        nuisances = self.system.nuisances.with_knocks(observed, equations)
+        nuisances, equations = self.system.fitted_nuisances(), self.system.equations
         if coming.nuisances:
             precision, surprises = self.system.precision, self.system.surprises.settle(wholly=True)
             nuisances = nuisances.with_clones(observed, precision, surprises)
             nuisances = nuisances.with_inflation(observed, nuisances.precision(observed, equations))
             nuisances, equations = nuisances.with_bursts(observed, equations)
+        if coming.refits or coming.nuisances:
             nuisances = nuisances.with_programmes(observed, equations)
         self._rebuild(equations, nuisances, coming.share_of_cells)
 
@@ -141,22 +144,21 @@ class Growth:
         return frozenset((a, b) for b in change.nodes for a, kind in equations[b].terms if kind != HIDDEN)
 
 
+def _regulators_first(observed: Observed) -> list[int]:
+    """By how many genes their guides move, so that a relay has its parents before its children choose."""
+    scores = observed.responses() ** 2 * observed.tallies.worth / observed.covariance.diagonal()[:, None]
+    scores[observed.aims.nonzero()] = 0
+    reach = abs(observed.aims) @ (scores > _CLEAR_RESPONSE**2).sum(axis=0)
+    return np.lexsort([observed.counting, -reach]).tolist()
+
+
 def _unlinked(observed: Observed) -> System:
-    """No terms, and each guide moving its own target as far as it was seen to."""
-    variances, aims = (
-        np.maximum(observed.covariance.diagonal() - observed.counting, PRIORS.least_noise),
-        observed.aims,
-    )
-    nodes, rows = aims.nonzero()
-    noise = observed.covariance.diagonal()[nodes] / observed.tallies.worth[rows]
-    usual, trust = (
-        observed.shifts.toarray()[nodes, rows] * PRIORS.knock,
-        1 / (1 + noise / PRIORS.knock_spread**2),
-    )
-    levels = np.zeros(aims.shape)
-    levels[nodes, rows] = pushes = usual + trust * (observed.responses()[nodes, rows] - usual)
-    equations = [
-        Equation(variances.item(node), pushes=pushes[own], push_variances=(trust * noise)[own])
-        for node, own in enumerate(starmap(slice, pairwise(aims.indptr)))
-    ]
+    """No terms, and each guide moving its own target alone."""
+    variances = np.maximum(observed.covariance.diagonal() - observed.counting, PRIORS.least_noise)
+    knocks, levels, equations = observed.knocks, np.zeros(observed.aims.shape), []
+    levels[observed.aims.nonzero()] = knocks.first
+    for node, variance in enumerate(variances.tolist()):
+        own = observed.entries_of(node)
+        unseen = knocks.unseen[own]
+        equations.append(Equation(variance, pushes=knocks.first[own], push_variances=unseen**2, unseen=unseen))
     return System(observed, equations, Nuisances.first(len(equations)), levels)

@@ -7,6 +7,7 @@ import numpy as np
 from planner.arrays import Floats
 from planner.models.screen.equations import DIRECT, EDGE, HIDDEN, slope_matrix, total_effects
 from planner.models.screen.fit import Fitted
+from planner.models.screen.priors import PRIORS
 from planner.models.screen.system import FAINT, System
 from planner.records.panel import Panel
 from planner.records.wording import listing
@@ -30,13 +31,13 @@ def kept(system: System, sharpness: Floats, panel: Panel) -> Fitted:
     places = {name: node for node, name in enumerate(panel.nodes)}
     rows = {condition: row for row, condition in enumerate(tallies.conditions)}
     levels, cells = np.zeros((len(panel.reagents), named), dtype=np.float32), np.zeros(len(panel.reagents))
-    doubts = np.full(len(cells), min((nuisances.knock_spread / nuisances.knock) ** 2, 1.0))
+    doubts = np.full(len(cells), (PRIORS.knock_spread / PRIORS.knock) ** 2)
     for k, (name, reagent) in enumerate(panel.reagents.items()):
         if (row := rows.get(frozenset([name]))) is not None:
             levels[k], doubts[k], cells[k] = seen[:named, row], system.guide_doubts[row], tallies.worth[row]
             continue
         for node in (places[target] for target in reagent.targets):
-            own = direct[node] + effects[node] * nuisances.knock * (reagent.effect != "activity")
+            own = direct[node] + effects[node] * observed.knocks.typical
             levels[k] += own[:named] * (1 if reagent.direction == "up" else -1)
     shares = tallies.depths.sum(axis=0) @ tallies.shares(seen[observed.channels].T) / tallies.depths.sum()
     return Fitted(

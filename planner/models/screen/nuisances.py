@@ -17,7 +17,6 @@ _ANY_SIZE = 100.0
 _NATS_A_LOADING = 2.0
 _FEWEST_RESIDUALS = 200
 _UNCLEAR_PUSH = 0.1
-_GUIDES_OF_PRIOR = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,15 +24,13 @@ class Nuisances:
     """`bursts` is each gene's variance that is not passed on, and `programmes` is [node, programme].
 
     The cells count as `inflation` times fewer. A condition's mean is off by as much as that of
-    `1 / clone_share` cells, however many it has. `knock` is the push of a typical guide.
+    `1 / clone_share` cells, however many it has.
     """
 
     bursts: Floats
     programmes: Floats
     inflation: float = 1.0
     clone_share: float = 0.0
-    knock: float = PRIORS.knock
-    knock_spread: float = PRIORS.knock_spread
 
     @classmethod
     def first(cls, size: int) -> Nuisances:
@@ -64,15 +61,6 @@ class Nuisances:
         parts = np.maximum(loadings * axes, 0)
         kept &= parts.sum(axis=0) ** 2 > PRIORS.least_programme * (parts**2).sum(axis=0)
         return replace(self, programmes=loadings[:, kept])
-
-    def with_knocks(self, observed: Observed, equations: Sequence[Equation]) -> Nuisances:
-        pushes, variances = guide_pushes(observed, equations)
-        signs = observed.shifts[observed.aims.nonzero()] if observed.aims.nnz else np.empty(0)
-        sizes, doubts = (pushes.data * signs)[signs != 0], variances.data[signs != 0]
-        count = len(sizes) + _GUIDES_OF_PRIOR
-        knock = (sizes.sum() + _GUIDES_OF_PRIOR * PRIORS.knock) / count
-        squares = ((sizes - knock) ** 2 + doubts).sum() + _GUIDES_OF_PRIOR * PRIORS.knock_spread**2
-        return replace(self, knock=float(knock), knock_spread=float(np.sqrt(squares / count)))
 
     def with_inflation(self, observed: Observed, precision: Floats) -> Nuisances:
         """From the typical residual correlation, which the few edges that are missing do not move."""

@@ -1,11 +1,13 @@
 """From a screen's cells to what the model reads: each guide's mean response, and one covariance of cells."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from planner.arrays import Bools, Floats, Ints
+from planner.models.screen.knocks import Knocks
 from planner.models.screen.priors import PRIORS
 from planner.progress import track
 from planner.quality.tallies import TYPICAL_VARIANCE, Tallies
@@ -24,7 +26,7 @@ class Observed:
 
     `covariance` is within conditions. `counting` is the part of its diagonal that is reading noise, which is
     huge for a node that is not `read`. `aims` [node, condition] is -1 or 1 where a guide pushes its target
-    down or up, and `shifts` the same for the guides that should show in their target's transcript.
+    down or up, and `should_show` says for each entry whether the transcript should follow.
     """
 
     tallies: Tallies
@@ -33,7 +35,7 @@ class Observed:
     covariance: Floats
     counting: Floats
     aims: sparse.csr_array
-    shifts: sparse.csr_array
+    should_show: Bools
     lone: Bools
     """The conditions with a guide whose target has no other."""
     untargeted: Bools
@@ -51,15 +53,17 @@ class Observed:
         covariance[~read, ~read], counting[~read] = _UNREAD + TYPICAL_VARIANCE, _UNREAD
 
         places = {name: node for node, name in enumerate(panel.nodes)}
-        aims, shifts = (sparse.lil_array((size, len(tallies.conditions))) for _ in range(2))
+        signs, on_transcript = sparse.lil_array((size, len(tallies.conditions))), set[tuple[int, int]]()
         guides: dict[int, set[str]] = {}
         for row, condition in enumerate(tallies.conditions):
             for name in sorted(condition):
                 reagent = panel.reagents[name]
                 for node in (places[target] for target in reagent.targets):
-                    aims[node, row] = _SIGNS[reagent.direction]
-                    shifts[node, row] = _SIGNS[reagent.direction] * (reagent.effect != "activity")
+                    signs[node, row] = _SIGNS[reagent.direction]
+                    on_transcript.update([(node, row)] * (reagent.effect != "activity"))
                     guides.setdefault(node, set()).add(reagent.compound or name)
+        aims = signs.tocsr()
+        should_show = np.array([entry in on_transcript for entry in zip(*aims.nonzero(), strict=True)], dtype=bool)
         alone = np.array([len(guides.get(node, ())) == 1 for node in range(size)], dtype=float)
         untargeted = [any(not panel.reagents[name].targets for name in own) for own in tallies.conditions]
         return cls(
@@ -68,9 +72,9 @@ class Observed:
             read,
             covariance,
             counting,
-            aims.tocsr(),
-            shifts.tocsr(),
-            alone @ abs(aims.tocsr()) > 0,
+            aims,
+            should_show,
+            alone @ abs(aims) > 0,
             np.array(untargeted),
         )
 
@@ -79,9 +83,19 @@ class Observed:
         """Noise that is added to the cells of abundant genes, so that no bend in a curve passes for an edge."""
         return np.asarray(np.hypot(self.counting, PRIORS.least_reading_noise) - self.counting)
 
+    @cached_property
+    def knocks(self) -> Knocks:
+        nodes, rows = self.aims.nonzero()
+        noise = self.covariance.diagonal()[nodes] / self.tallies.worth[rows]
+        return Knocks.of(self.aims, self.responses()[nodes, rows], noise, self.should_show)
+
+    def entries_of(self, node: int) -> slice:
+        """Its entries in `aims`."""
+        return slice(self.aims.indptr[node], self.aims.indptr[node + 1])
+
     def guides_of(self, node: int) -> Ints:
         """The conditions that aim at it."""
-        return np.asarray(self.aims.indices[self.aims.indptr[node] : self.aims.indptr[node + 1]])
+        return np.asarray(self.aims.indices[self.entries_of(node)])
 
     def responses(self, levels: Floats | None = None) -> Floats:
         """[node, condition], against the baselines that `levels` imply."""

@@ -16,6 +16,8 @@ class Priors:
     knock: float = 1.0
     knock_spread: float = 0.5
     """A guide leaves about a third of its target's transcript, but some leave all of it."""
+    whole_knock: float = 0.8
+    """A guide that works at all is taken to remove over half of its target's activity."""
     off_target: float = 0.003
     """The chance that a guide moves some other modelled gene, which the gene's other guides leave alone."""
     lone_off_target: float = 0.00003

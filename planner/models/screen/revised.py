@@ -4,7 +4,7 @@ import numpy as np
 
 from planner.arrays import Floats, Ints
 
-_ROOM, _FOLDED_AT = 320, 48
+_ROOM, _FOLDED_AT = 128, 48
 
 
 class Revised:
@@ -15,6 +15,8 @@ class Revised:
         self.left, self.right = np.empty((_ROOM, base.shape[0])), np.empty((_ROOM, base.shape[1]))
 
     def add(self, left: Floats, right: Floats) -> None:
+        if self.count == len(self.left):
+            self.left, self.right = np.tile(self.left, (2, 1)), np.tile(self.right, (2, 1))
         self.left[self.count], self.right[self.count] = left, right
         self.count += 1
 

@@ -13,7 +13,7 @@ from planner.models.screen.system import FAINT
 
 _DECISIVE = 10.0
 _HOPELESS = 25.0
-_MOST_REROUTED = 12
+_MOST_REROUTED = 60
 _SHARED = 0.25
 _ROUNDS = 2
 

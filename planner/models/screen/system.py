@@ -18,7 +18,7 @@ from planner.models.screen.revised import Revised
 FAINT = 0.02
 """A level that no number of cells would tell from none."""
 _NEGLIGIBLE = 1e-4
-_UNTARGETED_SPREAD, _UNSHIFTED_SPREAD = 0.5, 0.3
+_UNTARGETED_SPREAD = 0.5
 
 
 class Mark(NamedTuple):
@@ -50,15 +50,25 @@ class System:
         self.strengths, self.guide_doubts = guide_strengths(observed, equations)
 
         self.precision = nuisances.precision(observed, equations)
-        blur = np.diag(observed.blur)
-        of_readings = np.linalg.inv(nuisances.reading_covariance(observed) + blur)
-        rests = sparse.csr_array(np.eye(len(noise)) - slope_matrix(equations, EDGE, HIDDEN))
-        doubts = np.linalg.inv((rests.multiply(1 / noise) @ rests.T).toarray() + of_readings)
-        guesses = doubts @ of_readings
+        size, programmes = nuisances.programmes.shape
+        self.programmes = np.arange(size, size + programmes)
+        """Within cells they are further nodes, so that a gene's loadings are fitted along with its slopes."""
+        rests = np.eye(size + programmes)
+        rests[:size, :size] -= slope_matrix(equations, EDGE, HIDDEN)
+        rests[size:, :size] = -nuisances.programmes.T @ rests[:size, :size]
+        self.equations = [replace(own, loadings=-rests[size:, j]) for j, own in enumerate(equations)]
+        blur, bare = np.diag(observed.blur), replace(nuisances, programmes=np.zeros((size, 0)))
+        of_readings = np.linalg.inv(bare.reading_covariance(observed) + blur)
+        doubts = rests / np.append(noise, np.ones(programmes)) @ rests.T
+        doubts[:size, :size] += of_readings
+        doubts = np.linalg.inv(doubts)
+        guesses = doubts[:, :size] @ of_readings
         self.doubts, self.moments = Revised(doubts), Revised(guesses @ (observed.covariance + blur) @ guesses.T)
         self.cell_effects = Revised(total_effects(equations, EDGE, HIDDEN))
         self.effects, self.levels = Revised(total_effects(equations, EDGE)), Revised(levels.copy())
-        self.surprises = Revised(self.precision @ (observed.responses(levels) - levels))
+        shown = levels.copy()
+        shown[observed.aims.nonzero()] -= np.concatenate([own.unseen for own in equations])
+        self.surprises = Revised(self.precision @ (observed.responses(shown) - shown))
         known = sparse.csr_array(levels * (np.abs(levels) > FAINT))
         self.known_inputs = sparse.vstack([known, self.strengths], format="csr")
         """Those of edges above those of direct effects, as at the start: good enough for a shortlist."""
@@ -72,6 +82,11 @@ class System:
             self.surprises,
         )
         self._replaced: list[tuple[int, Equation]] = []
+
+    def fitted_nuisances(self) -> Nuisances:
+        """With the programmes as the equations now have them."""
+        loadings = np.array([own.loadings for own in self.equations])
+        return replace(self.nuisances, programmes=self.cell_effects.settle(wholly=True).T @ loadings)
 
     def mark(self) -> Mark:
         return Mark([own.count for own in self._matrices], len(self._replaced))
@@ -98,13 +113,18 @@ class Gap:
 
     def __init__(self, system: System, node: int) -> None:
         self.system, self.node, self.old = system, node, system.equations[node]
-        places, weights = np.append(self.old.sources, node), np.append(-self.old.in_cells, 1.0)
+        places = np.concatenate([self.old.sources, system.programmes, [node]])
+        weights = np.concatenate([-self.old.in_cells, -self.old.loadings, [1.0]])
         self._spread = system.doubts.mixed_rows(places, weights)
         free = self.old.noise - self._spread[places] @ weights
         self._gain = self._spread / free
         across = system.moments.mixed_rows(places, weights)
         squares = across[places] @ weights
         self._half = across + squares / 2 * self._gain
+
+        rows = self._whole_rows(system.programmes)
+        self._on_programmes = np.linalg.inv(rows[:, system.programmes]) @ rows
+        self._of_programmes = rows
 
         own = np.array([node])
         self._cell_reach, self._reach = system.cell_effects.rows(own)[0], system.effects.rows(own)[0]
@@ -122,37 +142,44 @@ class Gap:
         """How much one cell tells of the node's level."""
         self.level = system.levels.rows(own)[0]
         seen = self.level + system.surprises.mixed_rows(moved, self.echoes[moved]) / self.sharpness
-        observed, nuisances = system.observed, system.nuisances
-        self._own_rows = observed.guides_of(node)
-        signs = dense_rows(observed.shifts, own)[0]
-        variances = np.where(observed.untargeted, _UNTARGETED_SPREAD**2, 0.0)
-        variances[self._own_rows] += (
-            np.where(signs[self._own_rows], nuisances.knock_spread, _UNSHIFTED_SPREAD) ** 2
-        )
-        noise = 1 / (self.sharpness * system.worth)
-        self.rows = Rows(
-            seen,
-            noise,
-            signs * nuisances.knock,
-            variances,
-            system.strays,
-            np.full(len(seen), PRIORS.off_target_spread**2),
-        )
+        noise, push = 1 / (self.sharpness * system.worth), np.zeros(len(seen))
+        variances = np.where(system.observed.untargeted, _UNTARGETED_SPREAD**2, 0.0)
+        self._own_rows = rows = system.observed.guides_of(node)
+        knocks, entries = system.observed.knocks, system.observed.entries_of(node)
+        push[rows], variances[rows] = knocks.usual[entries], variances[rows] + knocks.spread[entries] ** 2
 
-    def moment_rows(self, nodes: Ints) -> Floats:
+        # Under its own guides, the part of the push that the node's reading lacks is integrated out.
+        usual, worth = knocks.unseen[entries], system.worth[rows]
+        self._unseen_precision = worth * system.precision[node, node] + usual**-2
+        self._unseen_pull = (usual - self.old.unseen) / usual**2 - worth * system.surprises.rows(own)[0, rows]
+        self._unseen_link = worth * self._pull[node]
+        information = 1 / noise[rows] - self._unseen_link**2 / self._unseen_precision
+        pull = (seen - self.level)[rows] / noise[rows] + self._unseen_link * self._unseen_pull / self._unseen_precision
+        seen[rows], noise[rows] = self.level[rows] + pull / information, 1 / information
+        self.rows = Rows(seen, noise, push, variances, system.strays, np.full(len(seen), PRIORS.off_target_spread**2))
+
+    def _whole_rows(self, nodes: Ints) -> Floats:
         rows = self.system.moments.rows(nodes)
         return np.asarray(rows + self._gain[nodes, None] * self._half + self._half[nodes, None] * self._gain)
 
+    def moment_rows(self, nodes: Ints) -> Floats:
+        """These and the other moments are of what the programmes leave unexplained."""
+        rows = self._whole_rows(nodes) - self._on_programmes[:, nodes].T @ self._of_programmes
+        return np.ascontiguousarray(rows[:, : len(self.echoes)])
+
     def moment_diagonal(self) -> Floats:
-        return np.asarray(self.system.moments.diagonal() + 2 * self._gain * self._half)
+        explained = np.einsum("ki,ki->i", self._on_programmes, self._of_programmes)
+        return np.asarray(self.system.moments.diagonal() + 2 * self._gain * self._half - explained)[: len(self.echoes)]
 
     def cells(self, sources: Ints, kinds: Ints) -> Cells:
-        places, acting = np.append(sources, self.node), np.append(kinds != DIRECT, True)
-        gain, mask = self._gain[places], np.outer(acting, acting)
-        across = np.outer(gain, self._half[places])
+        own, acting = np.append(sources, self.node), np.append(kinds != DIRECT, True)
+        places = np.concatenate([own, self.system.programmes])
+        mixing = np.concatenate([np.eye(len(own)), -self._on_programmes[:, own]]) * acting
+        gain = self._gain[places, None]
+        across = gain * self._half[places]
         return Cells(
-            (self.system.moments.block(places) + across + across.T) * mask,
-            (self.system.doubts.block(places) + np.outer(gain, self._spread[places])) * mask,
+            mixing.T @ (self.system.moments.block(places) + across + across.T) @ mixing,
+            mixing.T @ (self.system.doubts.block(places) + gain * self._spread[places]) @ mixing,
             self.cell_echoes[sources] * acting[:-1],
             self.system.cells,
             PRIORS.least_noise,
@@ -180,6 +207,9 @@ class Gap:
         """
         system, rows, node = self.system, self.rows, self.node
         places, weights = np.append(new.sources, node), np.append(-new.in_cells, 1.0)
+        loop = self.cell_echoes[places] @ weights
+        loadings = self._on_programmes[:, places] @ weights if system.observed.read[node] else self.old.loadings
+        places, weights = np.append(places, system.programmes), np.append(weights, -loadings)
         gain, half = self._gain[places] @ weights, self._half[places] @ weights
         spread = system.doubts.mixed_rows(places, weights) + gain * self._spread
         across = system.moments.mixed_rows(places, weights) + gain * self._half + half * self._gain
@@ -188,7 +218,7 @@ class Gap:
         if not system.observed.read[node]:
             variance = doubt + self.old.noise
         in_cells = system.cells * (
-            np.log(abs(self.cell_echoes[places] @ weights)) - (np.log(variance) + squares / variance) / 2
+            np.log(abs(loop)) - (np.log(variance) + squares / variance) / 2
         )
         new_gain = -spread / variance
         new_half = across + squares / 2 * new_gain
@@ -215,6 +245,9 @@ class Gap:
         system.surprises.add(self._pull, self.level - level)
 
         own, loop = self._own_rows, 1 - new.in_means @ self.echoes[new.sources]
+        lost = np.zeros(len(level))
+        lost[own] = (self._unseen_pull + self._unseen_link * (level - self.level)[own]) / self._unseen_precision
+        system.surprises.add(system.precision[node], lost)
         taken = rows.push_variance[own] * row_weights[own]
         penalty = new.penalty - scores.sum() - (misses**2 / rows.noise).sum() / 2
         system.put(
@@ -225,9 +258,12 @@ class Gap:
                 penalty=float(penalty),
                 pushes=level[own] * loop - sums[own],
                 push_variances=rows.push_variance[own] * (1 - taken),
+                loadings=loadings,
+                unseen=self.old.unseen + lost[own],
             ),
         )
         in_means = (((rows.seen - self.level) ** 2 - misses**2) / rows.noise).sum() / 2
+        in_means += (self._unseen_pull**2 / self._unseen_precision).sum() / 2
         return float(in_cells - self._old_in_cells + in_means - penalty + self.old.penalty)
 
 
