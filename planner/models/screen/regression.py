@@ -187,34 +187,37 @@ def fitted(
             count += 1
         else:
             unmoved += bare[r]
-    gradient, information, step = np.empty(size), np.empty((size, size)), np.zeros(size)
-    score = log_determinant = 0.0
+    gradient, information, step = np.empty(size), np.empty((size, size)), np.empty(size)
+    best, variances, peak, score, log_determinant = np.zeros(size), np.ones(size), -np.inf, -np.inf, 0.0
     for turn in range(_ROUNDS):
-        information[:] = 0
+        information[:], prior = 0, 0.0
         for a in range(size):
             information[a, a] = terms.spreads[held[a]] ** -2
             gradient[a] = -slopes[a] * information[a, a]
-        score = _of_cells(cells, held, slopes, gradient, information)
-        score += _of_rows(rows, terms, held, slopes, moved[:count], turn == 0, gradient, information)
-        if score == -np.inf:
-            step /= 2
-            slopes -= step
+            prior += gradient[a] * slopes[a] / 2
+        own = _of_cells(cells, held, slopes, gradient, information)
+        own += _of_rows(rows, terms, held, slopes, moved[:count], turn == 0, gradient, information)
+        if not own + prior > peak:
+            if own + prior > peak - _CONVERGED:
+                break
+            slopes = (slopes + best) / 2
             continue
-        log_determinant, promise = invert(information), 0.0
+        peak, score, log_determinant, promise, longest = own + prior, own, invert(information), 0.0, 1.0
         for a in range(size):
-            step[a] = 0.0
+            best[a], variances[a], step[a] = slopes[a], information[a, a], 0.0
             for b in range(size):
                 step[a] += information[a, b] * gradient[b]
             promise += step[a] * gradient[a]
-        if turn == _ROUNDS - 1 or (turn and promise < _CONVERGED):
+            longest = max(longest, abs(step[a]))
+        if promise < _CONVERGED:
             break
-        slopes += step
-    occam, variances = -0.5 * log_determinant, np.empty(size)
+        slopes += step / longest
+    occam = -0.5 * log_determinant
     for a in range(size):
-        spread, variances[a] = terms.spreads[held[a]], information[a, a]
-        occam += np.log((slopes[a] ** 2 + variances[a]) / spread**3) - 0.5 * (slopes[a] / spread) ** 2
+        spread = terms.spreads[held[a]]
+        occam += np.log((best[a] ** 2 + variances[a]) / spread**3) - 0.5 * (best[a] / spread) ** 2
     total = score + unmoved + occam
-    return total if np.isfinite(total) else -np.inf, occam, slopes, variances
+    return total if np.isfinite(total) else -np.inf, occam, best, variances
 
 
 @compiled
