@@ -24,6 +24,7 @@ _EXPOSURES = np.append(0, np.geomspace(5, 1e6, 40))
 """Cells times the square of the change in a source's level."""
 _LEAST_SLOPE = 0.15
 _WORTHWHILE_GAIN = 0.05
+_UNTESTED_STAKE = 0.1
 _NOTABLE = 0.01
 
 
@@ -68,7 +69,11 @@ class _Doubts:
         assert table
         self.network, self.model = network, model
         chances = table.confidence.astype(float)
-        self.stakes = chances * (1 - chances) * focus_weights(model.panel, network.nodes)
+        self.stakes, places = chances * (1 - chances), {name: j for j, name in enumerate(network.nodes)}
+        for edge in (edge for edge in network.select() if edge.could_be_confounded):
+            pair = places[edge.source], places[edge.target]
+            self.stakes[pair] = max(self.stakes[pair], _UNTESTED_STAKE)
+        self.stakes *= focus_weights(model.panel, network.nodes)
         squares = np.nan_to_num(table.size.astype(float) ** 2 + 2 * table.error.astype(float) ** 2)
         squares *= (fitted.spreads / fitted.spreads[:, None]) ** 2
         rates = np.maximum(squares, _LEAST_SLOPE**2) * fitted.sharpness / 8

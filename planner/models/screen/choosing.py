@@ -63,7 +63,7 @@ class _Prices(NamedTuple):
 
 class Chooser:
     def __init__(self, system: System, rules: Rules) -> None:
-        self.system, self.rules, self.sparsity = system, rules, Sparsity.of(system.equations)
+        self.system, self.rules, self.sparsity = system, rules, Sparsity.of(system.equations, system.for_reverse)
         self._targets, observed = out_degrees(system.equations), system.observed
         # A gene that is not read can be told only by its guides.
         self._possible = np.zeros((KINDS, len(observed.read)), dtype=bool)

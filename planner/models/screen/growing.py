@@ -30,15 +30,16 @@ class _Round(NamedTuple):
 _ROUNDS = (
     _Round(0.005),
     _Round(0.02, refits=2, detours=True),
-    _Round(0.1, refits=2, detours=True),
+    _Round(0.1, refits=3, detours=True),
     _Round(0.4, refits=1, turns=True, detours=True),
-    _Round(1.0, refits=1, nuisances=True, detours=True),
+    _Round(1.0, refits=3, nuisances=True, detours=True),
     _Round(1.0, nuisances=True, turns=True, detours=True),
     _Round(1.0, nuisances=True),
     _Round(1.0, nuisances=True, turns=True, detours=True),
     _Round(1.0, nuisances=True),
 )
 """The guides lead at first, since genes that merely vary together would be hard to part later."""
+_AFRESH = 3
 _IMPROVEMENT = 0.1
 _CLEAR_RESPONSE = 4.0
 _CLOSE, _FAR = 12.0, 20.0
@@ -98,9 +99,12 @@ class Growth:
     def _refresh(self, coming: _Round) -> None:
         """Slopes that the guides led are fitted to the cells, or what they miss would pass for programmes."""
         observed = self.observed
-        for _ in range(coming.refits):
+        for left in range(coming.refits, 0, -1):
             nuisances, equations = self.system.fitted_nuisances().with_bursts(observed, self.system.equations)
-            self._rebuild(equations, nuisances.with_programmes(observed, equations), 1.0)
+            if left == _AFRESH:
+                self._rebuild(self.system.equations, self.system.nuisances.without_programmes, 1.0)
+            else:
+                self._rebuild(equations, nuisances.with_programmes(observed, equations), 1.0)
             for node in range(len(self.sharpness)):
                 self.chooser.refit(node)
                 self.system.settle()
@@ -131,7 +135,9 @@ class Growth:
                 self._hopeless.add((change, before))
             if gain < -_CLOSE:
                 continue
-            gain -= max(rivals.polish(change), 0.0)
+            gain -= max(rivals.improve(change), 0.0)
+            before &= self._edges_into(change)
+            after -= self._edges_into(change) - before
             chooser.undo(start)
             if taking and gain > _IMPROVEMENT:
                 rivals.make(change)

@@ -15,6 +15,8 @@ from planner.quality.guides import MEDIAN_SQUARE
 _ANY_SIZE = 100.0
 """The variance of a cell's size: so large that what all genes share tells nothing."""
 _NATS_A_LOADING = 2.0
+_MOST_CHANCE_INFLATION = 2.0
+"""Heavy tails explain this much. More is a sign of a programme that is missing."""
 _FEWEST_RESIDUALS = 200
 _UNCLEAR_PUSH = 0.1
 
@@ -40,15 +42,18 @@ class Nuisances:
         shared = self.programmes @ self.programmes.T + _ANY_SIZE * np.outer(observed.read, observed.read)
         return np.asarray(shared + np.diag(observed.counting + self.bursts))
 
+    @property
+    def without_programmes(self) -> Nuisances:
+        return replace(self, programmes=self.programmes[:, :0])
+
     def precision(self, observed: Observed, equations: Sequence[Equation]) -> Floats:
         """Of the readings of one cell."""
         return np.linalg.inv(_passed_on(equations, EDGE, HIDDEN) + self.reading_covariance(observed))
 
     def with_programmes(self, observed: Observed, equations: Sequence[Equation]) -> Nuisances:
         """Where cells vary far more than the edges explain. Hidden links give way to these."""
-        size, cells = len(equations), observed.tallies.freedom / self.inflation
-        bare = replace(self, programmes=np.zeros((size, 0)))
-        explained = _passed_on(equations, EDGE) + bare.reading_covariance(observed)
+        size, cells = len(equations), observed.tallies.freedom / min(self.inflation, _MOST_CHANCE_INFLATION)
+        explained = _passed_on(equations, EDGE) + self.without_programmes.reading_covariance(observed)
         seen = observed.covariance + _ANY_SIZE * np.outer(observed.read, observed.read)
         seen, explained = seen + np.diag(observed.blur), explained + np.diag(observed.blur)
         most = min(PRIORS.most_programmes, int(observed.read.sum()) // 10)
@@ -57,10 +62,7 @@ class Nuisances:
         ratios, axes = linalg.eigh(seen, explained, subset_by_index=(size - most, size - 1))
         ratios = np.maximum(ratios, 1)
         kept = cells / 2 * (ratios - 1 - np.log(ratios)) > _NATS_A_LOADING * size
-        loadings = explained @ axes * np.sqrt(ratios - 1)
-        parts = np.maximum(loadings * axes, 0)
-        kept &= parts.sum(axis=0) ** 2 > PRIORS.least_programme * (parts**2).sum(axis=0)
-        return replace(self, programmes=loadings[:, kept])
+        return replace(self, programmes=explained @ axes[:, kept] * np.sqrt(ratios[kept] - 1))
 
     def with_inflation(self, observed: Observed, precision: Floats) -> Nuisances:
         """From the typical residual correlation, which the few edges that are missing do not move."""

@@ -20,7 +20,7 @@ class Priors:
     """A guide that works at all is taken to remove over half of its target's activity."""
     off_target: float = 0.003
     """The chance that a guide moves some other modelled gene, which the gene's other guides leave alone."""
-    lone_off_target: float = 0.00003
+    lone_off_target: float = 1e-8
     """A gene's only guide is taken at its word, and what rests on it alone is marked as such."""
     off_target_spread: float = 0.8
     least_noise: float = 0.005
@@ -31,8 +31,6 @@ class Priors:
     """The spread of the part of a gene's variance that is not passed on, as a share of that variance."""
     most_programmes: int = 20
     """Hidden states, such as the cell cycle, that move many genes at once."""
-    least_programme: float = 5.0
-    """A programme has as many genes that matter equally. Fewer are hidden links, which guides can test."""
 
 
 PRIORS = Priors()

@@ -34,7 +34,6 @@ class Change(NamedTuple):
 class Rivals:
     def __init__(self, chooser: Chooser) -> None:
         self.chooser, self.system = chooser, chooser.system
-        self.responses = self.system.observed.responses()
 
     def turns(self) -> Iterator[Change]:
         """Those worth trying, each as things stand when it is asked for."""
@@ -87,10 +86,13 @@ class Rivals:
             gain += chooser.choose(b, without={a}).gain
         else:
             gain = sum(chooser.cut(b, sources) for b in targets) + chooser.choose(relay).gain
-        return gain + self.polish(change)
+        return gain + self._polish(change)
 
-    def polish(self, change: Change) -> float:
-        """What refitting the same equations gains, which a change must not be credited with."""
+    def improve(self, change: Change) -> float:
+        """What the same equations gain without the change, which it must not be credited with."""
+        return self.chooser.choose(change.nodes[-1]).gain + self._polish(change)
+
+    def _polish(self, change: Change) -> float:
         return sum(self.chooser.refit(node) for node in change.nodes * _ROUNDS)
 
     def _is_oriented(self, a: int, b: int) -> bool:
@@ -102,9 +104,4 @@ class Rivals:
             return False
         evidence = own.kind_evidence[np.searchsorted(np.unique(own.sources), a)]
         forward = np.log(evidence.max() / evidence[HIDDEN])
-        variances, guides = observed.covariance[[a, b], [a, b]], observed.guides_of(b)
-        spreads, reverse = variances - observed.counting[[a, b]], system.equations[b].pushes
-        expected = reverse * own.in_cells[own.sources == a].sum() * spreads[0] / spreads[1]
-        seen, noise = self.responses[a, guides], variances[0] / system.worth[guides]
-        wide = noise + expected**2 * (PRIORS.discrepancy**2 + system.guide_doubts[guides])
-        return bool(forward + ((seen - expected) ** 2 / wide - seen**2 / noise).sum() / 2 > _DECISIVE)
+        return bool(forward - system.for_reverse(a, b) > _DECISIVE)

@@ -1,13 +1,13 @@
 """The prior over a screen's networks, learned from the network itself: few genes regulate, and some many."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import gammaln
 
 from planner.arrays import Floats, Ints
-from planner.models.screen.equations import KINDS, Equation
+from planner.models.screen.equations import EDGE, HIDDEN, KINDS, Equation
 from planner.models.screen.priors import PRIORS
 from planner.models.screen.regression import MOST_TERMS
 
@@ -32,7 +32,7 @@ class Sparsity:
     _own_kinds: list[tuple[Ints, Floats]]
 
     @classmethod
-    def of(cls, equations: Sequence[Equation]) -> Sparsity:
+    def of(cls, equations: Sequence[Equation], for_reverse: Callable[[int, int], float]) -> Sparsity:
         size, targets = len(equations), out_degrees(equations)
         links, evenness = float(targets.sum()), _EVENNESS[:, None]
         fits = (gammaln(targets + evenness) - gammaln(evenness)).sum(axis=1)
@@ -42,6 +42,11 @@ class Sparsity:
         ratio = (links + _GENES_OF_PRIOR) / (links + size + 2 * _GENES_OF_PRIOR)
         chances = seen + (_GENES_OF_PRIOR + size / 10) * (1 - ratio) * ratio**degrees
         evidence = np.concatenate([own.kind_evidence for own in equations])
+        # The search turned each link the way that the guides object to least, so both ways count here.
+        urn = targets + _EVENNESS[fits.argmax()]
+        for own, (a, b) in zip(evidence, ((a, b) for b, own in enumerate(parents) for a in own), strict=True):
+            reverse = own[HIDDEN] * np.exp(min(for_reverse(a, b), 0.0))
+            own[EDGE] += (reverse - own[EDGE]) * urn[b] / (urn[a] - 1 + urn[b])
         usual, counts, kinds = _kinds(np.concatenate(parents), evidence, size)
         own_kinds = zip(parents, np.split(kinds, np.cumsum([len(own) for own in parents])[:-1]), strict=True)
         degree_costs = -np.log(chances) - gammaln(degrees + 1)

@@ -57,8 +57,8 @@ class System:
         rests[:size, :size] -= slope_matrix(equations, EDGE, HIDDEN)
         rests[size:, :size] = -nuisances.programmes.T @ rests[:size, :size]
         self.equations = [replace(own, loadings=-rests[size:, j]) for j, own in enumerate(equations)]
-        blur, bare = np.diag(observed.blur), replace(nuisances, programmes=np.zeros((size, 0)))
-        of_readings = np.linalg.inv(bare.reading_covariance(observed) + blur)
+        blur = np.diag(observed.blur)
+        of_readings = np.linalg.inv(nuisances.without_programmes.reading_covariance(observed) + blur)
         doubts = rests / np.append(noise, np.ones(programmes)) @ rests.T
         doubts[:size, :size] += of_readings
         doubts = np.linalg.inv(doubts)
@@ -68,7 +68,8 @@ class System:
         self.effects, self.levels = Revised(total_effects(equations, EDGE)), Revised(levels.copy())
         shown = levels.copy()
         shown[observed.aims.nonzero()] -= np.concatenate([own.unseen for own in equations])
-        self.surprises = Revised(self.precision @ (observed.responses(shown) - shown))
+        self.responses = observed.responses(shown)
+        self.surprises = Revised(self.precision @ (self.responses - shown))
         known = sparse.csr_array(levels * (np.abs(levels) > FAINT))
         self.known_inputs = sparse.vstack([known, self.strengths], format="csr")
         """Those of edges above those of direct effects, as at the start: good enough for a shortlist."""
@@ -87,6 +88,16 @@ class System:
         """With the programmes as the equations now have them."""
         loadings = np.array([own.loadings for own in self.equations])
         return replace(self.nuisances, programmes=self.cell_effects.settle(wholly=True).T @ loadings)
+
+    def for_reverse(self, a: int, b: int) -> float:
+        """Roughly, the log evidence from `b`'s guides that its link with `a` is really an edge into `a`."""
+        observed, own, guides = self.observed, self.equations[b], self.observed.guides_of(b)
+        variances = observed.covariance[[a, b], [a, b]]
+        spreads = variances - observed.counting[[a, b]]
+        expected = own.pushes * own.in_cells[own.sources == a].sum() * spreads[0] / spreads[1]
+        seen, noise = self.responses[a, guides], variances[0] / self.worth[guides]
+        wide = noise + expected**2 * (PRIORS.discrepancy**2 + self.guide_doubts[guides])
+        return float((seen**2 / noise - (seen - expected) ** 2 / wide - np.log(wide / noise)).sum() / 2)
 
     def mark(self) -> Mark:
         return Mark([own.count for own in self._matrices], len(self._replaced))
