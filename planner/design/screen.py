@@ -18,7 +18,7 @@ from planner.records.network import Network
 from planner.records.panel import Panel
 from planner.records.wording import count, listing
 
-_FIRST_SHARE = 0.5
+_FIRST_SHARE = 0.55
 _PURCHASES = 600
 _EXPOSURES = np.append(0, np.geomspace(5, 1e6, 40))
 """Cells times the square of the change in a source's level."""

@@ -15,7 +15,7 @@ from planner.records.measurements import Measurements, Well
 MOST_SUMS = 25_000_000
 TYPICAL_VARIANCE = 0.15
 """Of a gene's log expression between cells. It only says where counting noise gives way to biology."""
-_CLEAR_RESPONSE = 3.0
+_CLEAR_RESPONSE, _UNMISTAKABLE = 3.0, 5.0
 _BASELINE_ROUNDS = 8
 _STEADYING_COUNTS = 5.0
 _CELLS_AT_ONCE, _CELLS_TO_CAP = 4000, 10
@@ -69,12 +69,15 @@ class Tallies:
         return np.asarray((self._lane_counts + 0.1) / (self.depths.T @ moved + 1))
 
     def changes(self, shares: Floats) -> Floats:
-        """[condition, channel]: the log fold change, bent where counts are few so that its noise is even."""
+        """[condition, channel]: the log fold change. One that may be chance is bent to make its noise even."""
         expected, spread = self.depths @ shares + 0.125, (TYPICAL_VARIANCE / self.cells)[:, None]
         steps = np.arcsinh(np.sqrt(spread * (self.counts + 0.375))) - np.arcsinh(
             np.sqrt(spread * (expected + 0.125))
         )
-        return np.asarray(2 * steps * np.sqrt(1 + 1 / (spread * expected)))
+        even = 2 * steps * np.sqrt(1 + 1 / (spread * expected))
+        scores = 4 * steps**2 / spread
+        plain = np.log((self.counts + 0.5) / (expected + 0.375))
+        return np.asarray(even + (plain - even) * scores / (scores + _UNMISTAKABLE**2))
 
     @cached_property
     def plain_shares(self) -> Floats:

@@ -43,7 +43,7 @@ def learn_screen(measurements: Measurements, panel: Panel) -> Network:
 class _Judge:
     def __init__(self, growth: Growth, panel: Panel) -> None:
         self.growth, self.panel, system = growth, panel, growth.system
-        self.responses, self.spreads = system.observed.responses(), spreads_of(system)
+        self.responses, self.spreads = system.responses, spreads_of(system)
         self.by_guides: Bools = growth.chances[DIRECT] > np.maximum(growth.chances[EDGE], _LISTED)
         """The pairs whose size is that of a direct effect, as if its guides had been typical ones."""
         scales = (self.spreads[:, None] / self.spreads).astype(np.float32)

@@ -18,6 +18,7 @@ from planner.search.knowledge import Knowledge
 
 _REQUIRED = 1000.0
 _SUSPECTED = 1.0
+MOST_IF_NOT_HELD = 0.5
 
 
 class Choice(NamedTuple):
@@ -63,7 +64,11 @@ class _Prices(NamedTuple):
 
 class Chooser:
     def __init__(self, system: System, rules: Rules) -> None:
-        self.system, self.rules, self.sparsity = system, rules, Sparsity.of(system.equations, system.for_reverse)
+        self.system, self.rules, self.sparsity = (
+            system,
+            rules,
+            Sparsity.of(system.equations, system.for_reverse),
+        )
         self._targets, observed = out_degrees(system.equations), system.observed
         # A gene that is not read can be told only by its guides.
         self._possible = np.zeros((KINDS, len(observed.read)), dtype=bool)
@@ -88,7 +93,9 @@ class Chooser:
             ~np.isin(old.sources, sources),
             old.kind_evidence[~np.isin(np.unique(old.sources), sources)],
         )
-        new = Equation(old.noise, old.sources[kept], old.kinds[kept], old.slopes[kept], old.variances[kept], evidence)
+        new = Equation(
+            old.noise, old.sources[kept], old.kinds[kept], old.slopes[kept], old.variances[kept], evidence
+        )
         return self._fill(gap, new, self._prices(node), yielding=False)
 
     def refit(self, node: int) -> float:
@@ -123,6 +130,9 @@ class Chooser:
         chances, sizes, doubts = expit(found.gains), found.slopes, found.variances
         chances[kinds, sources], sizes[kinds, sources] = _chances(held, changes), offered
         sources, kinds = sources[held], kinds[held]
+        # A term that was not taken is no claim, even if the search ran out of steps or of room for it.
+        own, chances = chances[kinds, sources], np.minimum(chances, MOST_IF_NOT_HELD)
+        chances[kinds, sources] = own
         sizes[kinds, sources], doubts[kinds, sources] = slopes, variances
         linked = np.unique(sources)
         evidence = (chances[:, linked] / prices.shares[:, linked]).T + 1e-12

@@ -1,15 +1,15 @@
 """The search: choose each gene's terms in turn, try larger changes, and estimate the nuisances in between."""
 
 from collections.abc import Iterable
-from itertools import chain, pairwise, starmap
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from planner.arrays import Floats
-from planner.models.screen.choosing import Chooser, Rules
-from planner.models.screen.equations import DIRECT, EDGE, HIDDEN, KINDS, Equation
+from planner.models.screen.choosing import MOST_IF_NOT_HELD, Chooser, Rules
+from planner.models.screen.equations import DIRECT, EDGE, HIDDEN, KINDS, Equation, slope_matrix
 from planner.models.screen.nuisances import Nuisances
 from planner.models.screen.observation import Observed
 from planner.models.screen.priors import PRIORS
@@ -85,6 +85,8 @@ class Growth:
     def support(self) -> tuple[Floats, Floats]:
         """[source, target]: the chance of each edge, and that of an edge either way."""
         edge = np.minimum(self.chances[EDGE].astype(float) + self.chances[DIRECT], 1)
+        held = slope_matrix(self.system.equations, EDGE, DIRECT) != 0
+        np.minimum(edge, MOST_IF_NOT_HELD, out=edge, where=~held)
         linked, kept = np.maximum(edge, edge.T), dict[Pair, float]()
         for margin, lost, gained in self.rivals:
             chance = float(expit(-max(margin, 0)))
@@ -121,7 +123,9 @@ class Growth:
     def _rebuild(self, equations: list[Equation], nuisances: Nuisances, share_of_cells: float) -> None:
         levels = self.system.levels.settle(wholly=True)
         del self.chooser
-        self.chooser = Chooser(System(self.observed, equations, nuisances, levels, share_of_cells), self.rules)
+        self.chooser = Chooser(
+            System(self.observed, equations, nuisances, levels, share_of_cells), self.rules
+        )
 
     def _try(self, rivals: Rivals, changes: Iterable[Change], taking: bool, trusted: bool) -> None:
         chooser = self.chooser
@@ -152,7 +156,7 @@ class Growth:
 
 def _regulators_first(observed: Observed) -> list[int]:
     """By how many genes their guides move, so that a relay has its parents before its children choose."""
-    scores = observed.responses() ** 2 * observed.tallies.worth / observed.covariance.diagonal()[:, None]
+    scores = observed.plain_responses**2 * observed.tallies.worth / observed.covariance.diagonal()[:, None]
     scores[observed.aims.nonzero()] = 0
     reach = abs(observed.aims) @ (scores > _CLEAR_RESPONSE**2).sum(axis=0)
     return np.lexsort([observed.counting, -reach]).tolist()
@@ -166,5 +170,7 @@ def _unlinked(observed: Observed) -> System:
     for node, variance in enumerate(variances.tolist()):
         own = observed.entries_of(node)
         unseen = knocks.unseen[own]
-        equations.append(Equation(variance, pushes=knocks.first[own], push_variances=unseen**2, unseen=unseen))
+        equations.append(
+            Equation(variance, pushes=knocks.first[own], push_variances=unseen**2, unseen=unseen)
+        )
     return System(observed, equations, Nuisances.first(len(equations)), levels)

@@ -83,12 +83,19 @@ class Nuisances:
         excess = np.median(squares / MEDIAN_SQUARE - noise)
         return replace(self, clone_share=max(0.0, float(excess)))
 
-    def with_bursts(self, observed: Observed, equations: Sequence[Equation]) -> tuple[Nuisances, list[Equation]]:
+    def with_bursts(
+        self, observed: Observed, equations: Sequence[Equation]
+    ) -> tuple[Nuisances, list[Equation]]:
         """A scoring step that moves each gene's variance between what it passes on and what it does not."""
         effects, half = total_effects(equations, EDGE, HIDDEN), observed.tallies.freedom / self.inflation / 2
         blur = np.diag(observed.blur)
-        precision = np.linalg.inv(_passed_on(equations, EDGE, HIDDEN) + self.reading_covariance(observed) + blur)
-        excess, through = precision @ (observed.covariance + blur) @ precision - precision, effects @ precision
+        precision = np.linalg.inv(
+            _passed_on(equations, EDGE, HIDDEN) + self.reading_covariance(observed) + blur
+        )
+        excess, through = (
+            precision @ (observed.covariance + blur) @ precision - precision,
+            effects @ precision,
+        )
         of_noise, of_bursts = np.einsum("ij,ij->i", effects @ excess, effects), excess.diagonal()
         noises, both = np.einsum("ij,ij->i", through, effects) ** 2, through.diagonal() ** 2
         noise = np.array([own.noise for own in equations])

@@ -15,6 +15,7 @@ from planner.records.measurements import Measurements
 from planner.records.panel import Panel
 
 _LEAST_COUNTS = 20
+_SLACK = 3.0
 _UNREAD = 1000.0
 _LEAST_VARIANCE = 0.02
 _SIGNS = {"down": -1.0, "up": 1.0}
@@ -63,7 +64,9 @@ class Observed:
                     on_transcript.update([(node, row)] * (reagent.effect != "activity"))
                     guides.setdefault(node, set()).add(reagent.compound or name)
         aims = signs.tocsr()
-        should_show = np.array([entry in on_transcript for entry in zip(*aims.nonzero(), strict=True)], dtype=bool)
+        should_show = np.array(
+            [entry in on_transcript for entry in zip(*aims.nonzero(), strict=True)], dtype=bool
+        )
         alone = np.array([len(guides.get(node, ())) == 1 for node in range(size)], dtype=float)
         untargeted = [any(not panel.reagents[name].targets for name in own) for own in tallies.conditions]
         return cls(
@@ -87,7 +90,7 @@ class Observed:
     def knocks(self) -> Knocks:
         nodes, rows = self.aims.nonzero()
         noise = self.covariance.diagonal()[nodes] / self.tallies.worth[rows]
-        return Knocks.of(self.aims, self.responses()[nodes, rows], noise, self.should_show)
+        return Knocks.of(self.aims, self.plain_responses[nodes, rows], noise, self.should_show)
 
     def entries_of(self, node: int) -> slice:
         """Its entries in `aims`."""
@@ -97,11 +100,20 @@ class Observed:
         """The conditions that aim at it."""
         return np.asarray(self.aims.indices[self.entries_of(node)])
 
-    def responses(self, levels: Floats | None = None) -> Floats:
-        """[node, condition], against the baselines that `levels` imply."""
-        tallies, responses = self.tallies, np.zeros(self.aims.shape)
-        shares = tallies.plain_shares if levels is None else tallies.shares(levels[self.channels].T)
-        responses[self.channels] = tallies.changes(shares).T
+    @cached_property
+    def plain_responses(self) -> Floats:
+        """[node, condition], against the baselines that take no model."""
+        return self._responses(self.tallies.plain_shares)
+
+    def responses(self, levels: Floats) -> Floats:
+        """Against the baselines that `levels` imply, as far as those are borne out by what was seen."""
+        slack = _SLACK * np.sqrt(self.covariance.diagonal()[:, None] / self.tallies.worth)
+        borne_out = np.clip(levels, self.plain_responses - slack, self.plain_responses + slack)
+        return self._responses(self.tallies.shares(borne_out[self.channels].T))
+
+    def _responses(self, shares: Floats) -> Floats:
+        responses = np.zeros(self.aims.shape)
+        responses[self.channels] = self.tallies.changes(shares).T
         responses[~self.read] = 0
         return responses
 

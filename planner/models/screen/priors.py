@@ -13,6 +13,9 @@ class Priors:
     """A source's links tend to be of one kind; the shares among all sources count as so many more."""
     discrepancy: float = 0.2
     """The share by which a parent's contribution is off under any one guide, as no response is straight."""
+    loose_share: float = 0.05
+    looseness: float = 2.5
+    """Now and then it is off by so many times more, as when a response saturates."""
     knock: float = 1.0
     knock_spread: float = 0.5
     """A guide leaves about a third of its target's transcript, but some leave all of it."""

@@ -10,11 +10,13 @@ import numpy as np
 
 from planner.arrays import Floats, Ints
 from planner.compiled import compiled
+from planner.models.screen.priors import PRIORS
 
 MOST_TERMS = 12
 _STRONGEST_LOOP = 0.9
 _ROUNDS, _STEPS = 8, 12
 _CONVERGED = 0.02
+_LOOSE_SHARE, _LOOSENESS = PRIORS.loose_share, PRIORS.looseness
 _ENTANGLED, _FAR_BEHIND = 0.25, -4.0
 
 
@@ -67,14 +69,20 @@ def row_fit(
     miss: float, noise: float, variance: float, strays: float, far: float
 ) -> tuple[float, float, float]:
     """A row's log likelihood, the weight of its miss, and the same if it were surely no stray."""
-    near, wide = noise + variance, noise + variance + far
+    near, loose = noise + variance, noise + variance * _LOOSENESS**2
     usual = -0.5 * (np.log(near / noise) + miss * miss / near)
-    if miss * miss < 4 * near:
+    if miss * miss < 2 * near:
         return usual, 1 / near, 1 / near
-    stray = np.log(strays) - 0.5 * (np.log(wide / noise) + miss * miss / wide)
-    total = np.logaddexp(usual, stray)
-    share = np.exp(usual - total)
-    return total, share / near + (1 - share) / wide, 1 / near
+    loosely = np.log(_LOOSE_SHARE) - 0.5 * (np.log(loose / noise) + miss * miss / loose)
+    stray = np.log(strays) - 0.5 * (np.log((near + far) / noise) + miss * miss / (near + far))
+    peak = max(usual, loosely, stray)
+    parts = (1 - _LOOSE_SHARE) * np.exp(usual - peak), np.exp(loosely - peak), np.exp(stray - peak)
+    total = parts[0] + parts[1] + parts[2]
+    return (
+        peak + np.log(total),
+        (parts[0] / near + parts[1] / loose + parts[2] / (near + far)) / total,
+        1 / near,
+    )
 
 
 @compiled

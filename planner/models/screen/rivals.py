@@ -8,7 +8,6 @@ import numpy as np
 
 from planner.models.screen.choosing import Chooser
 from planner.models.screen.equations import EDGE, HIDDEN
-from planner.models.screen.priors import PRIORS
 from planner.models.screen.system import FAINT
 
 _DECISIVE = 10.0

@@ -63,7 +63,10 @@ class System:
         doubts[:size, :size] += of_readings
         doubts = np.linalg.inv(doubts)
         guesses = doubts[:, :size] @ of_readings
-        self.doubts, self.moments = Revised(doubts), Revised(guesses @ (observed.covariance + blur) @ guesses.T)
+        self.doubts, self.moments = (
+            Revised(doubts),
+            Revised(guesses @ (observed.covariance + blur) @ guesses.T),
+        )
         self.cell_effects = Revised(total_effects(equations, EDGE, HIDDEN))
         self.effects, self.levels = Revised(total_effects(equations, EDGE)), Revised(levels.copy())
         shown = levels.copy()
@@ -165,9 +168,13 @@ class Gap:
         self._unseen_pull = (usual - self.old.unseen) / usual**2 - worth * system.surprises.rows(own)[0, rows]
         self._unseen_link = worth * self._pull[node]
         information = 1 / noise[rows] - self._unseen_link**2 / self._unseen_precision
-        pull = (seen - self.level)[rows] / noise[rows] + self._unseen_link * self._unseen_pull / self._unseen_precision
+        pull = (seen - self.level)[rows] / noise[
+            rows
+        ] + self._unseen_link * self._unseen_pull / self._unseen_precision
         seen[rows], noise[rows] = self.level[rows] + pull / information, 1 / information
-        self.rows = Rows(seen, noise, push, variances, system.strays, np.full(len(seen), PRIORS.off_target_spread**2))
+        self.rows = Rows(
+            seen, noise, push, variances, system.strays, np.full(len(seen), PRIORS.off_target_spread**2)
+        )
 
     def _whole_rows(self, nodes: Ints) -> Floats:
         rows = self.system.moments.rows(nodes)
@@ -180,7 +187,9 @@ class Gap:
 
     def moment_diagonal(self) -> Floats:
         explained = np.einsum("ki,ki->i", self._on_programmes, self._of_programmes)
-        return np.asarray(self.system.moments.diagonal() + 2 * self._gain * self._half - explained)[: len(self.echoes)]
+        return np.asarray(self.system.moments.diagonal() + 2 * self._gain * self._half - explained)[
+            : len(self.echoes)
+        ]
 
     def cells(self, sources: Ints, kinds: Ints) -> Cells:
         own, acting = np.append(sources, self.node), np.append(kinds != DIRECT, True)
@@ -219,7 +228,9 @@ class Gap:
         system, rows, node = self.system, self.rows, self.node
         places, weights = np.append(new.sources, node), np.append(-new.in_cells, 1.0)
         loop = self.cell_echoes[places] @ weights
-        loadings = self._on_programmes[:, places] @ weights if system.observed.read[node] else self.old.loadings
+        loadings = (
+            self._on_programmes[:, places] @ weights if system.observed.read[node] else self.old.loadings
+        )
         places, weights = np.append(places, system.programmes), np.append(weights, -loadings)
         gain, half = self._gain[places] @ weights, self._half[places] @ weights
         spread = system.doubts.mixed_rows(places, weights) + gain * self._spread
@@ -228,9 +239,7 @@ class Gap:
         variance = max(squares, doubt + PRIORS.least_noise)
         if not system.observed.read[node]:
             variance = doubt + self.old.noise
-        in_cells = system.cells * (
-            np.log(abs(loop)) - (np.log(variance) + squares / variance) / 2
-        )
+        in_cells = system.cells * (np.log(abs(loop)) - (np.log(variance) + squares / variance) / 2)
         new_gain = -spread / variance
         new_half = across + squares / 2 * new_gain
         system.doubts.add(self._gain, self._spread)
@@ -257,7 +266,9 @@ class Gap:
 
         own, loop = self._own_rows, 1 - new.in_means @ self.echoes[new.sources]
         lost = np.zeros(len(level))
-        lost[own] = (self._unseen_pull + self._unseen_link * (level - self.level)[own]) / self._unseen_precision
+        lost[own] = (
+            self._unseen_pull + self._unseen_link * (level - self.level)[own]
+        ) / self._unseen_precision
         system.surprises.add(system.precision[node], lost)
         taken = rows.push_variance[own] * row_weights[own]
         penalty = new.penalty - scores.sum() - (misses**2 / rows.noise).sum() / 2
