@@ -69,7 +69,7 @@ class Tallies:
         return np.asarray((self._lane_counts + 0.1) / (self.depths.T @ moved + 1))
 
     def changes(self, shares: Floats) -> Floats:
-        """[condition, channel]: the log fold change. One that may be chance is bent to make its noise even."""
+        """[condition, channel]: the log fold change. One that may be chance is bent to even its noise."""
         expected, spread = self.depths @ shares + 0.125, (TYPICAL_VARIANCE / self.cells)[:, None]
         steps = np.arcsinh(np.sqrt(spread * (self.counts + 0.375))) - np.arcsinh(
             np.sqrt(spread * (expected + 0.125))

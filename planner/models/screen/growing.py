@@ -159,7 +159,7 @@ def _regulators_first(observed: Observed) -> list[int]:
     scores = observed.plain_responses**2 * observed.tallies.worth / observed.covariance.diagonal()[:, None]
     scores[observed.aims.nonzero()] = 0
     reach = abs(observed.aims) @ (scores > _CLEAR_RESPONSE**2).sum(axis=0)
-    return np.lexsort([observed.counting, -reach]).tolist()
+    return sorted(range(len(reach)), key=lambda node: (-reach[node], observed.counting[node]))
 
 
 def _unlinked(observed: Observed) -> System:

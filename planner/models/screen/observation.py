@@ -83,7 +83,7 @@ class Observed:
 
     @property
     def blur(self) -> Floats:
-        """Noise that is added to the cells of abundant genes, so that no bend in a curve passes for an edge."""
+        """Noise added to the cells of abundant genes, so that no bend in a curve passes for an edge."""
         return np.asarray(np.hypot(self.counting, PRIORS.least_reading_noise) - self.counting)
 
     @cached_property

@@ -101,6 +101,5 @@ class Rivals:
             return True
         if b in system.equations[a].sources:
             return False
-        evidence = own.kind_evidence[np.searchsorted(np.unique(own.sources), a)]
-        forward = np.log(evidence.max() / evidence[HIDDEN])
+        forward = system.borne_out(a, b, own.slopes[(own.sources == a) & (own.kinds != HIDDEN)].sum())
         return bool(forward - system.for_reverse(a, b) > _DECISIVE)

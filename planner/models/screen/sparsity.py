@@ -44,7 +44,8 @@ class Sparsity:
         evidence = np.concatenate([own.kind_evidence for own in equations])
         # The search turned each link the way that the guides object to least, so both ways count here.
         urn = targets + _EVENNESS[fits.argmax()]
-        for own, (a, b) in zip(evidence, ((a, b) for b, own in enumerate(parents) for a in own), strict=True):
+        pairs = [(a, b) for b, sources in enumerate(parents) for a in sources]
+        for own, (a, b) in zip(evidence, pairs, strict=True):
             reverse = own[HIDDEN] * np.exp(min(for_reverse(a, b), 0.0))
             own[EDGE] += (reverse - own[EDGE]) * urn[b] / (urn[a] - 1 + urn[b])
         usual, counts, kinds = _kinds(np.concatenate(parents), evidence, size)

@@ -94,11 +94,19 @@ class System:
 
     def for_reverse(self, a: int, b: int) -> float:
         """Roughly, the log evidence from `b`'s guides that its link with `a` is really an edge into `a`."""
-        observed, own, guides = self.observed, self.equations[b], self.observed.guides_of(b)
-        variances = observed.covariance[[a, b], [a, b]]
-        spreads = variances - observed.counting[[a, b]]
-        expected = own.pushes * own.in_cells[own.sources == a].sum() * spreads[0] / spreads[1]
-        seen, noise = self.responses[a, guides], variances[0] / self.worth[guides]
+        own, spreads = (
+            self.equations[b],
+            self.observed.covariance[[a, b], [a, b]] - self.observed.counting[[a, b]],
+        )
+        return self.borne_out(b, a, own.in_cells[own.sources == a].sum() * spreads[0] / spreads[1])
+
+    def borne_out(self, source: int, target: int, slope: float) -> float:
+        """The log evidence for that slope against none, from what the source's own guides did."""
+        guides, expected = self.observed.guides_of(source), self.equations[source].pushes * slope
+        seen, noise = (
+            self.responses[target, guides],
+            self.observed.covariance[target, target] / self.worth[guides],
+        )
         wide = noise + expected**2 * (PRIORS.discrepancy**2 + self.guide_doubts[guides])
         return float((seen**2 / noise - (seen - expected) ** 2 / wide - np.log(wide / noise)).sum() / 2)
 
@@ -136,9 +144,8 @@ class Gap:
         squares = across[places] @ weights
         self._half = across + squares / 2 * self._gain
 
-        rows = self._whole_rows(system.programmes)
-        self._on_programmes = np.linalg.inv(rows[:, system.programmes]) @ rows
-        self._of_programmes = rows
+        self._of_programmes = self._whole_rows(system.programmes)
+        self._on_programmes = np.linalg.inv(self._of_programmes[:, system.programmes]) @ self._of_programmes
 
         own = np.array([node])
         self._cell_reach, self._reach = system.cell_effects.rows(own)[0], system.effects.rows(own)[0]
