@@ -14,7 +14,7 @@ _DECISIVE = 10.0
 _HOPELESS = 25.0
 _MOST_REROUTED = 60
 _SHARED = 0.25
-_ROUNDS = 2
+_ROUNDS, _SETTLED = 6, 0.3
 
 
 class Change(NamedTuple):
@@ -80,19 +80,23 @@ class Rivals:
             below = np.flatnonzero(np.abs(self.system.cell_effects.rows(np.array([a]))[0]) > FAINT)
             barred = {a} | {*below.tolist()} - {*self.system.equations[b].sources.tolist()}
             gain = chooser.choose(b, without=barred).gain + chooser.choose(a, taking=b).gain
-            if gain < -_HOPELESS:
-                return gain
             gain += chooser.choose(b, without={a}).gain
         else:
             gain = sum(chooser.cut(b, sources) for b in targets) + chooser.choose(relay).gain
-        return gain + self._polish(change)
+        return self._polished(change, gain)
 
     def improve(self, change: Change) -> float:
         """What the same equations gain without the change, which it must not be credited with."""
-        return self.chooser.choose(change.nodes[-1]).gain + self._polish(change)
+        return self._polished(change, self.chooser.choose(change.nodes[-1]).gain)
 
-    def _polish(self, change: Change) -> float:
-        return sum(self.chooser.refit(node) for node in change.nodes * _ROUNDS)
+    def _polished(self, change: Change, gain: float) -> float:
+        """Slopes of neighbours lean on one another, so they are refitted for as long as that could matter."""
+        for _ in range(_ROUNDS):
+            more = sum(self.chooser.refit(node) for node in change.nodes)
+            gain += more
+            if more < _SETTLED or gain + _ROUNDS * more < -_HOPELESS:
+                break
+        return gain
 
     def _is_oriented(self, a: int, b: int) -> bool:
         """Whether the guides have spoken so clearly that the reverse of `a -> b` need not be fitted."""
