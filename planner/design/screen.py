@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -39,26 +39,42 @@ def propose_library(situation: Situation, network: Network | None) -> Proposal |
         )
         return _survey(situation, Draft(situation, wells, left.money * wells / left.wells), guides)
     draft = Draft(situation, wells, left.money / batches)
-    doubts, conditions = _Doubts(network, network.model), list(guides)
-    spent = _allocate(doubts, draft, conditions)
-    if doubts.left(np.zeros_like(spent)).sum() - doubts.left(spent * batches).sum() < _WORTHWHILE_GAIN:
+    doubts, owed = _Doubts(network, network.model), _first_looks(panel, network.model, guides)
+    settled = doubts.left(0).sum() - doubts.left(left.wells * _cells(panel)).sum() < _WORTHWHILE_GAIN
+    if settled and not owed:
         return Stop("The network is settled: more cells are not expected to change any verdict.")
-    removed = 1 - doubts.left(spent).sum() / doubts.left(np.zeros_like(spent)).sum()
-    note = f"Cells go to the genes whose knock-down should remove most doubt: about {removed:.0%} of it."
-    return proposal_of(draft.requests(), [note], situation)
+    kept = 0 if settled else draft.wells_left // 2
+    looks = sum(draft.wells_left > kept and draft.add(guide, guides[guide]) for guide in owed)
+    removed = 1 - doubts.left(_allocate(doubts, draft, list(guides))).sum() / (doubts.left(0).sum() + 1e-12)
+    notes = [f"Cells go to the genes whose knock-down should remove most doubt: about {removed:.0%} of it."]
+    notes += [
+        f"It also tries {count(looks, 'guide')} for genes that none has been seen to knock down."
+    ] * bool(looks)
+    return proposal_of(draft.requests(), notes, situation)
 
 
 def _survey(situation: Situation, draft: Draft, guides: dict[Condition, str]) -> Proposal | Stop:
-    """A guide for each gene before a second for any; first the genes that the panel points to."""
-    panel = situation.panel
-    focus, suspected = focus_nodes(panel), {source for source, _ in panel.suspected_edges}
-    order = sorted(
-        guides, key=lambda guide: [own.isdisjoint(_targets(panel, guide)) for own in (focus, suspected)]
-    )
+    order = _wanted_first(situation.panel, guides)
     while [guide for guide in order if draft.add(guide, guides[guide])]:
         pass
     note = "A first look at as many genes as it can hold. Later libraries follow up on those that regulate."
     return proposal_of(draft.requests(), [note], situation)
+
+
+def _wanted_first(panel: Panel, guides: Iterable[Condition]) -> list[Condition]:
+    """Those for the genes that the panel points to, and otherwise as they come: gene by gene."""
+    wanted = focus_nodes(panel), {source for source, _ in panel.suspected_edges}
+    return sorted(guides, key=lambda guide: [own.isdisjoint(_targets(panel, guide)) for own in wanted])
+
+
+def _first_looks(panel: Panel, model: ScreenModel, guides: Collection[Condition]) -> list[Condition]:
+    """An untried guide for each gene that none has tested, which may yet act by its protein."""
+    tested = {_targets(panel, guide) for guide in guides if model.has_worked(guide)} - {frozenset[str]()}
+    first: dict[frozenset[str], Condition] = {}
+    for guide in guides:
+        if not model.cells(guide) and _targets(panel, guide) not in tested:
+            first.setdefault(_targets(panel, guide) or guide, guide)
+    return _wanted_first(panel, first.values())
 
 
 class _Doubts:
@@ -79,26 +95,21 @@ class _Doubts:
         rates = np.maximum(squares, _LEAST_SLOPE**2) * fitted.sharpness / 8
         self._left = np.array([(self.stakes * np.exp(-rates * own)).sum(axis=1) for own in _EXPOSURES])
 
-    def left(self, exposures: Floats) -> Floats:
-        place = np.minimum(
-            np.interp(exposures, _EXPOSURES, np.arange(len(_EXPOSURES))), len(_EXPOSURES) - 1.001
-        )
-        below, sources = place.astype(int), np.arange(len(place))
+    def left(self, exposures: Floats | float) -> Floats:
+        place = np.interp(exposures, _EXPOSURES, np.arange(len(_EXPOSURES)))
+        below, sources = np.minimum(place, len(_EXPOSURES) - 2).astype(int), np.arange(len(self.stakes))
         low, high = self._left[below, sources], self._left[below + 1, sources]
         return np.asarray(low + (high - low) * (place - below))
 
 
 def _allocate(doubts: _Doubts, draft: Draft, guides: Sequence[Condition]) -> Floats:
     """Fill the draft greedily, and give each source's exposure."""
-    panel, model = draft.panel, doubts.model
-    cells = (panel.assay and panel.assay.cells_per_well) or 1
+    panel, model, cells = draft.panel, doubts.model, _cells(draft.panel)
     moves = sparse.csr_array(_squared_levels(model, guides) * cells)
     step, spent = max(1, draft.wells_left // _PURCHASES), np.zeros(moves.shape[1])
     costs = np.array([panel.cost(guide) if math.isfinite(draft.money_left) else 1.0 for guide in guides])
-    is_open, known = (
-        np.ones(len(guides), dtype=bool),
-        Counter(edge.source for edge in doubts.network.select()),
-    )
+    is_open = np.ones(len(guides), dtype=bool)
+    known = Counter(edge.source for edge in doubts.network.select())
     used = np.array([model.cells(guide) for guide in guides])
     while draft.wells_left and is_open.any():
         probe = cells * step
@@ -139,6 +150,10 @@ def _sentences(guide: Condition, doubts: _Doubts, known: Counter[str]) -> Iterat
         if known[gene]:
             yield f"{gene} regulates {count(known[gene], 'gene')} so far."
         yield f"Asks whether {gene} acts on {listing(unsure) or ('others' if known[gene] else 'any gene')}."
+
+
+def _cells(panel: Panel) -> int:
+    return (panel.assay and panel.assay.cells_per_well) or 1
 
 
 def _targets(panel: Panel, guide: Condition) -> frozenset[str]:

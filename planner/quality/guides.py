@@ -14,7 +14,6 @@ from planner.records.wording import listing
 
 MEDIAN_SQUARE = 0.4549
 """Of a standard normal."""
-_GENES_TO_CENTRE = 20
 _CHANGES_TO_SCALE = 200
 _WORKING_KNOCK = 0.35
 """In logs: a guide that leaves more than 70% of the transcript has failed."""
@@ -34,9 +33,7 @@ def fold_changes(measurements: Measurements, panel: Panel) -> FoldChanges:
     variances = sum(np.square(own.cells).sum(axis=0, dtype=float) for own in tallies.deviations())
     variances = np.maximum(variances / tallies.freedom, 1 / np.maximum(tallies.typical_counts, 1e-9))
     changes, errors = tallies.changes(tallies.plain_shares), np.sqrt(variances / tallies.worth[:, None])
-    # Counts are shares of a total, so when the abundant genes fall all others seem to rise.
-    if changes.shape[1] == genes >= _GENES_TO_CENTRE:
-        changes -= np.median(changes[:, variances <= np.median(variances)], axis=1, keepdims=True)
+    changes = changes - tallies.common_part(changes)
     if changes.size >= _CHANGES_TO_SCALE:
         errors *= np.sqrt(max(1.0, np.median((changes / errors) ** 2) / MEDIAN_SQUARE))
     rows = {condition: row for row, condition in enumerate(tallies.conditions)}

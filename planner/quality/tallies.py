@@ -16,7 +16,9 @@ MOST_SUMS = 25_000_000
 TYPICAL_VARIANCE = 0.15
 """Of a gene's log expression between cells. It only says where counting noise gives way to biology."""
 _CLEAR_RESPONSE, _UNMISTAKABLE = 3.0, 5.0
-_BASELINE_ROUNDS = 8
+_BASELINE_ROUNDS, _FAINT_WEIGHT = 5, 0.02
+_GENES_TO_CENTRE, _CLEAR_COUNT = 5, 1.0
+_MOST_LEVEL = 8.0
 _STEADYING_COUNTS = 5.0
 _CELLS_AT_ONCE, _CELLS_TO_CAP = 4000, 10
 _MOST_FOLD, _SPARE_COUNTS = 4, 2
@@ -39,16 +41,21 @@ class Tallies:
                 "list fewer genes."
             )
         self._has_rest = all(well.library is not None for well in self.wells)
+        self.lanes = sorted({_lane(well) for well in self.wells})
         rows = {condition: row for row, condition in enumerate(self.conditions)}
-        lanes = {lane: k for k, lane in enumerate(sorted({_lane(well) for well in self.wells}))}
+        lanes = {lane: k for k, lane in enumerate(self.lanes)}
         self.places = [(rows[well.condition], lanes[_lane(well)]) for well in self.wells]
         channels = self.genes + self._has_rest
-        self.counts, self._lane_counts = np.zeros((len(rows), channels)), np.zeros((len(lanes), channels))
+        pairs = np.unique(self.places, axis=0)
+        self._lane_rows = [pairs[pairs[:, 1] == lane, 0] for lane in range(len(lanes))]
+        self._lane_counts = [np.zeros((len(own), channels), dtype=np.float32) for own in self._lane_rows]
+        self.counts = np.zeros((len(rows), channels))
         self.depths, self.cells = np.zeros((len(rows), len(lanes))), np.zeros(len(rows))
+        self._is_control = np.array([condition == CONTROL for condition in self.conditions])[:, None]
         for well, (row, lane) in zip(self.wells, self.places, strict=True):
             sums = np.sum([own.sum(axis=0, dtype=float) for own in self._pieces(well)], axis=0)
             self.counts[row] += sums
-            self._lane_counts[lane] += sums
+            self._lane_counts[lane][np.searchsorted(self._lane_rows[lane], row)] += sums
             self.depths[row, lane] += sums.sum()
             self.cells[row] += len(well.values)
         self.typical_size = max(float(self.depths.sum() / self.cells.sum()), 1e-9)
@@ -62,11 +69,18 @@ class Tallies:
         cells = 2 / (1 / self.cells + self.typical_size / depths)
         return np.asarray(np.maximum(cells * (1 - own_baseline), 1e-6))
 
-    def shares(self, levels: Floats) -> Floats:
-        """[lane, channel], if the conditions move the channels by `levels`."""
-        moved = np.exp(np.clip(levels, -8, 8))
-        moved /= (moved @ self.typical_counts / self.typical_size + 1e-12)[:, None]
-        return np.asarray((self._lane_counts + 0.1) / (self.depths.T @ moved + 1))
+    def shares(self, changes: Floats, weights: Floats) -> Floats:
+        """[lane, channel], if the conditions change the shares' logs by so much, as far as `weights` say."""
+        lanes = zip(self._lane_rows, self._lane_counts, strict=True)
+        counts = np.array([np.einsum("rj,rj->j", weights[rows], own) for rows, own in lanes])
+        floor = weights.min(axis=0)
+        return np.asarray((counts + 0.1 * floor) / (self.depths.T @ (weights * np.exp(changes)) + floor))
+
+    def as_shares(self, levels: Floats) -> Floats:
+        """The changes in the logs of the shares: when abundant genes rise, all others seem to fall."""
+        usual, levels = self.depths @ self.plain_shares, np.clip(levels, -_MOST_LEVEL, _MOST_LEVEL)
+        totals = (usual * np.exp(levels)).sum(axis=1) + 1e-9
+        return np.asarray(levels - np.log(totals / (usual.sum(axis=1) + 1e-9))[:, None])
 
     def changes(self, shares: Floats) -> Floats:
         """[condition, channel]: the log fold change. One that may be chance is bent to even its noise."""
@@ -81,15 +95,28 @@ class Tallies:
 
     @cached_property
     def plain_shares(self) -> Floats:
-        """`shares` without a model: a clear response is taken as it was seen, and any other as none."""
-        shares = self.shares(np.zeros(self.counts.shape))
-        guided = np.array([condition != CONTROL for condition in self.conditions])[:, None]
+        """`shares` without a model: from the controls, and the conditions that do not clearly differ."""
+        nothing = np.zeros(self.counts.shape)
+        shares = self.shares(nothing, nothing + np.where(self._is_control, 1, _FAINT_WEIGHT))
         for _ in range(_BASELINE_ROUNDS):
             expected = self.depths @ shares + 0.5
             ratios = np.log((self.counts + 0.5) / expected)
-            clear = ratios**2 > _CLEAR_RESPONSE**2 * (1 / expected + (TYPICAL_VARIANCE / self.cells)[:, None])
-            shares = self.shares(ratios * (clear & guided))
+            noise = 1 / expected + (TYPICAL_VARIANCE / self.cells)[:, None]
+            common = self.common_part(ratios)
+            clear = ((ratios - common) ** 2 > _CLEAR_RESPONSE**2 * noise) & ~self._is_control
+            shares = self.shares(
+                np.where(clear, ratios, common) * ~self._is_control, np.where(clear, _FAINT_WEIGHT, 1)
+            )
         return shares
+
+    def common_part(self, changes: Floats) -> Floats:
+        """[condition, 1]: the change in the shares of the genes that a condition leaves alone."""
+        if self._has_rest:
+            return changes[:, -1:]
+        clear = self.typical_counts >= min(_CLEAR_COUNT, np.median(self.typical_counts))
+        return np.asarray(
+            np.median(changes[:, clear], axis=1, keepdims=True) * (self.genes >= _GENES_TO_CENTRE)
+        )
 
     def deviations(self) -> Iterator[Deviations]:
         """Every cell's departure from the others of its condition, some thousand cells at a time."""
@@ -149,4 +176,5 @@ def _capped(counts: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def _lane(well: Well) -> tuple[str, str, str]:
+    """Batch, block and lane."""
     return *well.run, well.lane

@@ -4,6 +4,7 @@ Claims are made in order of confidence, for as long as the expected share of fal
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -86,6 +87,10 @@ def contradictions(posterior: Posterior) -> list[str]:
     knowledge, names = posterior.knowledge, posterior.nodes
     required, fitted = knowledge.start.adjacency(), posterior.structure.adjacency()
     overturned = knowledge.fixed & (required != (fitted & ~_slight(posterior)))
+    return notes_on_overturned(overturned, required, names)
+
+
+def notes_on_overturned(overturned: Bools, required: Bools, names: Sequence[str]) -> list[str]:
     return sorted(
         f"The panel {'requires' if required[a, b] else 'forbids'} {names[a]} -> {names[b]}. "
         "That was obeyed, but the data contradict it."

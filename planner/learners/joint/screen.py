@@ -7,8 +7,8 @@ from threadpoolctl import threadpool_limits
 
 from planner.arrays import Bools, Floats
 from planner.models.screen.choosing import Rules
-from planner.models.screen.equations import DIRECT, EDGE, HIDDEN
-from planner.models.screen.fit import ScreenModel
+from planner.models.screen.equations import DIRECT, EDGE, HIDDEN, slope_matrix, total_effects
+from planner.models.screen.fit import SURE_GUIDE, ScreenModel
 from planner.models.screen.growing import Growth
 from planner.models.screen.keeping import describe, kept, spreads_of
 from planner.models.screen.observation import Observed
@@ -17,12 +17,14 @@ from planner.records.network import Edge, Network, Status
 from planner.records.pair_table import Z_90, PairTable
 from planner.records.panel import Panel
 from planner.search.knowledge import Knowledge
-from planner.search.verdicts import MOST_CONFIDENCE_IF_ABSENT, claims_from
+from planner.search.verdicts import MOST_CONFIDENCE_IF_ABSENT, claims_from, notes_on_overturned
 
 _LISTED = 0.05
 _AS_GOOD = np.exp(-2.0)
-_SURE_GUIDE = 0.25
-_SEEN_RESPONSE = 2.0
+_VOUCHING = 2.0
+_PROGRAMME_IS_A_GENE = 0.3
+_SPREADS_A_KNOCK = 3.0
+_SEEN_RESPONSE, _CLEAR = 2.0, 5.0
 
 
 def learn_screen(measurements: Measurements, panel: Panel) -> Network:
@@ -31,13 +33,14 @@ def learn_screen(measurements: Measurements, panel: Panel) -> Network:
         observed = Observed.of(measurements, panel)
         rules = Rules.of(Knowledge.of(panel.nodes, panel.prior), len(observed.read))
         growth = Growth(observed, rules).run()
-        edges, table = _Judge(growth, panel).verdicts()
+        judge = _Judge(growth, panel)
+        edges, table = judge.verdicts()
         model = ScreenModel(measurements, panel, kept(growth.system, growth.sharpness, panel))
-    notes = describe(growth.system, growth.chooser.sparsity.usual_kinds, panel)
+    notes = describe(growth.system, growth.chooser.sparsity.usual_kinds, panel) + judge.contradictions()
     network = Network.from_edges(
         panel.variables, edges, "joint", notes, unmeasured=panel.unmeasured, unlisted=table
     )
-    return replace(network, model=model)
+    return replace(network, model=model, blocks=dict.fromkeys(model.fitted.blocks, ()))
 
 
 class _Judge:
@@ -52,10 +55,26 @@ class _Judge:
             np.where(self.by_guides, own[DIRECT], own[EDGE]) for own in (growth.slopes, growth.variances)
         )
         self.size, self.error = self.size * scales, np.sqrt(variances) * scales
+        self.slight = np.abs(self.size) + Z_90 * self.error < panel.effect_floor
+        self.tested: Bools = abs(system.observed.aims) @ (system.guide_doubts < SURE_GUIDE) > 0
+        held = slope_matrix(system.equations, EDGE, DIRECT)
+        self.vouched = [
+            system.vouching(a, np.flatnonzero(own).tolist()) > _VOUCHING for a, own in enumerate(held)
+        ]
+        """The sources whose own guides bear out their edges, taken together."""
+
+    def contradictions(self) -> list[str]:
+        """A forbidden edge is contradicted if its source's guides move the target and no path says how."""
+        rules, reach = self.growth.rules, total_effects(self.growth.system.equations, EDGE, DIRECT)
+        overturned = rules.required & self.slight
+        for a, b in np.argwhere(rules.forbidden & (np.abs(reach) < self.panel.effect_floor)).tolist():
+            overturned[a, b] = any(self._guides_that_show(a, b, sign, _CLEAR) for sign in (1, -1))
+        return notes_on_overturned(overturned, rules.required, self.panel.nodes)
 
     def verdicts(self) -> tuple[list[Edge], PairTable]:
         growth, names, rules = self.growth, self.panel.nodes, self.growth.rules
         edge, linked = growth.support()
+        np.maximum(edge, self._as_programmes(), out=edge)
         edge[rules.required], edge[rules.forbidden] = 1.0, 0.0
         directed, unoriented, _ = claims_from(edge, np.triu(linked), np.zeros((0, 0)))
         directed |= {(a, b) for a, b in np.argwhere(rules.required).tolist()}
@@ -87,32 +106,36 @@ class _Judge:
         if status != "present":
             return row
         chances = self.growth.chances[:, a, b] / self.growth.chooser.sparsity.kind_shares(b)[:, a]
-        guides = self._guides_that_show(a, b)
-        doubted = (
-            len(guides) < 2
-            if self.by_guides[a, b]
-            else not guides and chances[HIDDEN] > _AS_GOOD * chances[EDGE]
-        )
-        return replace(
-            row, sign=int(np.sign(size)) or None, could_be_confounded=bool(doubted), oriented_by=guides
-        )
+        guides = self._guides_that_show(a, b, np.sign(size))
+        untested = not guides and (chances[HIDDEN] > _AS_GOOD * chances[EDGE] or not self.vouched[a])
+        doubted = len(guides) < 2 if self.by_guides[a, b] else bool(untested)
+        sign = int(np.sign(size)) if abs(size) > spread else None
+        return replace(row, sign=sign, could_be_confounded=doubted, oriented_by=guides)
 
-    def _guides_that_show(self, a: int, b: int) -> tuple[str, ...]:
+    def _guides_that_show(
+        self, a: int, b: int, sign: float, least: float = _SEEN_RESPONSE
+    ) -> tuple[str, ...]:
         """Those on the source that moved the target as the edge says."""
         observed, worth = self.growth.observed, self.growth.system.worth
-        own = slice(observed.aims.indptr[a], observed.aims.indptr[a + 1])
-        rows, signs = observed.aims.indices[own], observed.aims.data[own] * np.sign(self.size[a, b])
+        own = observed.entries_of(a)
+        rows, signs = observed.aims.indices[own], observed.aims.data[own] * sign
         scores = signs * self.responses[b, rows] * np.sqrt(worth[rows] / observed.covariance[b, b])
-        held = frozenset[str]().union(
-            *(observed.tallies.conditions[row] for row in rows[scores > _SEEN_RESPONSE])
-        )
+        held = frozenset[str]().union(*(observed.tallies.conditions[row] for row in rows[scores > least]))
         return tuple(
             name for name in sorted(held) if self.panel.nodes[a] in self.panel.reagents[name].targets
         )
 
+    def _as_programmes(self) -> Floats:
+        """A programme may be the targets of a gene that no guide has tested, which the fit cannot tell."""
+        loadings = self.growth.system.fitted_nuisances().programmes / self.spreads[:, None]
+        shared = _PROGRAMME_IS_A_GENE * np.minimum((loadings @ loadings.T) ** 2, 1) * ~self.tested[:, None]
+        shared[self.growth.rules.named :] = shared[:, self.growth.rules.named :] = 0
+        np.fill_diagonal(shared, 0)
+        return np.asarray(shared)
+
     def _ruled_out(self, edge: Floats) -> Bools:
-        """A gene may act through its protein alone, so only one with a guide that worked is cleared."""
-        system, read = self.growth.system, self.growth.observed.read
-        tested = abs(system.observed.aims) @ (system.guide_doubts < _SURE_GUIDE) > 0
-        slight = np.abs(self.size) + Z_90 * self.error < self.panel.effect_floor
-        return np.asarray(slight & (edge < MOST_CONFIDENCE_IF_ABSENT) & np.outer(tested & read, read))
+        """A gene may act through its protein alone, so a guide for it must have worked and moved nothing."""
+        growth, read = self.growth, self.growth.observed.read
+        most = np.abs(growth.slopes[DIRECT]) + Z_90 * np.sqrt(growth.variances[DIRECT])
+        unmoved = np.outer(self.tested & read, read) & (most < _SPREADS_A_KNOCK * self.panel.effect_floor)
+        return np.asarray(self.slight & unmoved & (edge < MOST_CONFIDENCE_IF_ABSENT))

@@ -9,11 +9,12 @@ from scipy.special import expit, softmax
 
 from planner.arrays import Bools, Floats, Ints
 from planner.models.screen.equations import DIRECT, EDGE, HIDDEN, KINDS, Equation
+from planner.models.screen.gap import Gap
 from planner.models.screen.priors import PRIORS
 from planner.models.screen.regression import Cells, Rows, Terms, chosen, fitted, row_fits
 from planner.models.screen.shortlist import offers
 from planner.models.screen.sparsity import Sparsity, out_degrees
-from planner.models.screen.system import FAINT, Gap, Mark, System
+from planner.models.screen.system import FAINT, Mark, System
 from planner.search.knowledge import Knowledge
 
 _REQUIRED = 1000.0
@@ -139,7 +140,7 @@ class Chooser:
         gain = self._fill(
             gap, Equation(old.noise, sources, kinds, slopes, variances, evidence, -occam), prices
         )
-        return Choice(gain, chances, sizes, doubts, gap.sharpness)
+        return Choice(gain, chances, sizes, doubts, gap.means.sharpness)
 
     def _fill(self, gap: Gap, new: Equation, prices: _Prices, yielding: bool = True) -> float:
         self._targets = self._targets.copy()
@@ -163,10 +164,10 @@ class Chooser:
 
 def _problem(gap: Gap, sources: Ints, kinds: Ints, prices: _Prices) -> tuple[Cells, Rows, Terms, Floats]:
     """The regression on these terms, with only the conditions that any of them moves."""
-    inputs, discrepancies, echoes = gap.inputs(sources, kinds)
+    inputs, discrepancies, echoes = gap.means.inputs(sources, kinds)
     inputs *= np.abs(inputs) >= FAINT
-    moved = np.flatnonzero(inputs.any(axis=0) | (gap.rows.push != 0))
-    rows = Rows(*(own[moved] for own in gap.rows))
+    moved = np.flatnonzero(inputs.any(axis=0) | (gap.means.rows.push != 0))
+    rows = Rows(*(own[moved] for own in gap.means.rows))
     terms = Terms(
         sources,
         inputs.take(moved, axis=1),
@@ -177,7 +178,7 @@ def _problem(gap: Gap, sources: Ints, kinds: Ints, prices: _Prices) -> tuple[Cel
         prices.of_sources[sources],
         prices.of_degrees,
     )
-    return gap.cells(sources, kinds), rows, terms, row_fits(rows, rows.push, rows.push_variance)[0]
+    return gap.cells.regression(sources, kinds), rows, terms, row_fits(rows, rows.push, rows.push_variance)[0]
 
 
 def _chances(held: Ints, changes: Floats) -> Floats:

@@ -22,8 +22,9 @@ class Equation:
     """`noise` is the variance of the gene's own. `penalty` is what its fitted numbers cost in evidence.
 
     `kind_evidence` has a row for each source, ascending: the likelihood of each kind of term.
-    `pushes` are what the gene's own guides add, for each condition that has one, with their variances, and
-    `unseen` the parts of them that its reading lacks. `loadings` are on the hidden programmes.
+    `pushes` are what the gene's own guides add, for each condition that has one, with their variances.
+    `unseen` is the part of its level in each condition that its reading lacks.
+    `loadings` are on the hidden programmes.
     """
 
     noise: float

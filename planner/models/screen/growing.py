@@ -20,6 +20,8 @@ from planner.search.score import Pair
 
 
 class _Round(NamedTuple):
+    """A choice of every gene's terms, with what is estimated before it and what is tried after."""
+
     share_of_cells: float
     refits: int = 0
     nuisances: bool = False
@@ -40,6 +42,7 @@ _ROUNDS = (
 )
 """The guides lead at first, since genes that merely vary together would be hard to part later."""
 _AFRESH = 3
+"""So many refits start without programmes, so that hubs can take back what is theirs."""
 _IMPROVEMENT = 0.1
 _CLEAR_RESPONSE = 4.0
 _CLOSE, _FAR = 12.0, 20.0
@@ -77,9 +80,12 @@ class Growth:
                 self.chances[..., node], self.slopes[..., node], self.variances[..., node] = tables
                 self.system.settle()
             rivals = Rivals(self.chooser)
-            changes = chain(rivals.detours() if own.detours else (), rivals.turns() if own.turns else ())
+            rerouted = chain(rivals.depositions(), rivals.detours()) if own.detours else ()
+            changes = chain(rerouted, rivals.turns() if own.turns else ())
             self._try(rivals, changes, taking=True, trusted=own.nuisances)
-        self._try(rivals, chain(rivals.detours(), rivals.turns()), taking=False, trusted=True)
+        self._try(
+            rivals, chain(rivals.depositions(), rivals.detours(), rivals.turns()), taking=False, trusted=True
+        )
         return self
 
     def support(self) -> tuple[Floats, Floats]:
@@ -102,10 +108,12 @@ class Growth:
         """Slopes that the guides led are fitted to the cells, or what they miss would pass for programmes."""
         observed = self.observed
         for left in range(coming.refits, 0, -1):
-            nuisances, equations = self.system.fitted_nuisances().with_bursts(observed, self.system.equations)
             if left == _AFRESH:
                 self._rebuild(self.system.equations, self.system.nuisances.without_programmes, 1.0)
             else:
+                nuisances, equations = self.system.fitted_nuisances().with_bursts(
+                    observed, self.system.equations
+                )
                 self._rebuild(equations, nuisances.with_programmes(observed, equations), 1.0)
             for node in range(len(self.sharpness)):
                 self.chooser.refit(node)
@@ -169,8 +177,11 @@ def _unlinked(observed: Observed) -> System:
     levels[observed.aims.nonzero()] = knocks.first
     for node, variance in enumerate(variances.tolist()):
         own = observed.entries_of(node)
-        unseen = knocks.unseen[own]
+        unseen = np.zeros(levels.shape[1])
+        unseen[observed.guides_of(node)] = knocks.unseen[own]
         equations.append(
-            Equation(variance, pushes=knocks.first[own], push_variances=unseen**2, unseen=unseen)
+            Equation(
+                variance, pushes=knocks.first[own], push_variances=knocks.unseen[own] ** 2, unseen=unseen
+            )
         )
     return System(observed, equations, Nuisances.first(len(equations)), levels)

@@ -12,7 +12,7 @@ from planner.models.screen.system import FAINT, System
 from planner.records.panel import Panel
 from planner.records.wording import listing
 
-_GENES_NAMED = 12
+_GENES_NAMED, _FEW_GENES = 12, 50
 _NOTABLE_INFLATION = 1.5
 
 
@@ -24,30 +24,38 @@ def spreads_of(system: System) -> Floats:
 
 
 def kept(system: System, sharpness: Floats, panel: Panel) -> Fitted:
-    observed, nuisances, named = system.observed, system.nuisances, len(panel.nodes)
-    tallies, seen = observed.tallies, system.levels.settle(wholly=True)
-    effects = total_effects(system.equations, EDGE)
-    direct = slope_matrix(system.equations, DIRECT) @ effects
+    observed, named, seen = system.observed, len(panel.nodes), system.levels.settle(wholly=True)
+    tallies, effects = observed.tallies, total_effects(system.equations, EDGE)
+    untried = slope_matrix(system.equations, DIRECT) @ effects + effects * observed.knocks.typical
     places = {name: node for node, name in enumerate(panel.nodes)}
     rows = {condition: row for row, condition in enumerate(tallies.conditions)}
-    levels, cells = np.zeros((len(panel.reagents), named), dtype=np.float32), np.zeros(len(panel.reagents))
+    combinations = tuple(tuple(sorted(condition)) for condition in rows if len(condition) > 1)
+    conditions = [*((name,) for name in panel.reagents), *combinations]
+    levels, cells = np.zeros((len(conditions), named), dtype=np.float32), np.zeros(len(conditions))
     doubts = np.full(len(cells), (PRIORS.knock_spread / PRIORS.knock) ** 2)
-    for k, (name, reagent) in enumerate(panel.reagents.items()):
-        if (row := rows.get(frozenset([name]))) is not None:
+    for k, names in enumerate(conditions):
+        if (row := rows.get(frozenset(names))) is not None:
             levels[k], doubts[k], cells[k] = seen[:named, row], system.guide_doubts[row], tallies.worth[row]
             continue
-        for node in (places[target] for target in reagent.targets):
-            own = direct[node] + effects[node] * observed.knocks.typical
-            levels[k] += own[:named] * (1 if reagent.direction == "up" else -1)
-    shares = tallies.depths.sum(axis=0) @ tallies.shares(seen[observed.channels].T) / tallies.depths.sum()
+        reagent = panel.reagents[names[0]]
+        for target in reagent.targets:
+            levels[k] += untried[places[target], :named] * (1 if reagent.direction == "up" else -1)
+    blocks = tuple(sorted({block for _, block, _ in tallies.lanes} - {""}))
+    lanes = np.array(
+        [*([block == own for _, own, _ in tallies.lanes] for block in blocks), [True] * len(tallies.lanes)]
+    )
+    depths = lanes * tallies.depths.sum(axis=0) + 1e-9
+    shares = depths @ observed.shares(seen) / depths.sum(axis=1, keepdims=True)
     return Fitted(
+        combinations,
         levels * (np.abs(levels) > FAINT),
         doubts,
         cells,
         sharpness[:named],
         spreads_of(system)[:named],
-        shares[: tallies.genes] * tallies.typical_size,
-        nuisances.clone_share,
+        blocks,
+        shares[:, : tallies.genes] * tallies.typical_size,
+        system.nuisances.clone_share,
     )
 
 
@@ -57,6 +65,11 @@ def describe(system: System, kinds: Floats, panel: Panel) -> list[str]:
         notes.append(
             f"Too few counts to tell what acts on {listing(unread, _GENES_NAMED)}. What their guides do is "
             "still learned."
+        )
+    if observed.named == len(observed.read) and len(panel.variables) < _FEW_GENES:
+        notes.append(
+            "With few genes and no library size, a fall in most of them looks like a rise in the others. "
+            "Give the counts of all genes, or a `library` column."
         )
     if programmes := nuisances.programmes.shape[1]:
         notes.append(f"Hidden programmes that move many genes at once, and were allowed for: {programmes}.")

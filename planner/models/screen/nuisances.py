@@ -12,7 +12,7 @@ from planner.models.screen.observation import Observed
 from planner.models.screen.priors import PRIORS
 from planner.quality.guides import MEDIAN_SQUARE
 
-_ANY_SIZE = 100.0
+ANY_SIZE = 100.0
 """The variance of a cell's size: so large that what all genes share tells nothing."""
 _NATS_A_LOADING = 2.0
 _MOST_CHANCE_INFLATION = 2.0
@@ -38,23 +38,23 @@ class Nuisances:
     def first(cls, size: int) -> Nuisances:
         return cls(np.zeros(size), np.zeros((size, 0)))
 
-    def reading_covariance(self, observed: Observed) -> Floats:
-        shared = self.programmes @ self.programmes.T + _ANY_SIZE * np.outer(observed.read, observed.read)
+    def reading_covariance(self, observed: Observed, size: float = ANY_SIZE) -> Floats:
+        shared = self.programmes @ self.programmes.T + size * np.outer(observed.read, observed.read)
         return np.asarray(shared + np.diag(observed.counting + self.bursts))
 
     @property
     def without_programmes(self) -> Nuisances:
         return replace(self, programmes=self.programmes[:, :0])
 
-    def precision(self, observed: Observed, equations: Sequence[Equation]) -> Floats:
-        """Of the readings of one cell."""
-        return np.linalg.inv(_passed_on(equations, EDGE, HIDDEN) + self.reading_covariance(observed))
+    def precision(self, observed: Observed, equations: Sequence[Equation], size: float = ANY_SIZE) -> Floats:
+        """Of the readings of one cell, if its size has that variance."""
+        return np.linalg.inv(_passed_on(equations, EDGE, HIDDEN) + self.reading_covariance(observed, size))
 
     def with_programmes(self, observed: Observed, equations: Sequence[Equation]) -> Nuisances:
         """Where cells vary far more than the edges explain. Hidden links give way to these."""
         size, cells = len(equations), observed.tallies.freedom / min(self.inflation, _MOST_CHANCE_INFLATION)
         explained = _passed_on(equations, EDGE) + self.without_programmes.reading_covariance(observed)
-        seen = observed.covariance + _ANY_SIZE * np.outer(observed.read, observed.read)
+        seen = observed.covariance + ANY_SIZE * np.outer(observed.read, observed.read)
         seen, explained = seen + np.diag(observed.blur), explained + np.diag(observed.blur)
         most = min(PRIORS.most_programmes, int(observed.read.sum()) // 10)
         if not most:

@@ -23,7 +23,7 @@ _SIGNS = {"down": -1.0, "up": 1.0}
 
 @dataclass(frozen=True, eq=False)
 class Observed:
-    """Nodes are the panel's and, if the library was counted, the rest of it, which has no edges.
+    """The panel's nodes are `named`. If the library was counted, its rest is one more, without edges.
 
     `covariance` is within conditions. `counting` is the part of its diagonal that is reading noise, which is
     huge for a node that is not `read`. `aims` [node, condition] is -1 or 1 where a guide pushes its target
@@ -31,6 +31,7 @@ class Observed:
     """
 
     tallies: Tallies
+    named: int
     channels: Bools
     read: Bools
     covariance: Floats
@@ -71,6 +72,7 @@ class Observed:
         untargeted = [any(not panel.reagents[name].targets for name in own) for own in tallies.conditions]
         return cls(
             tallies,
+            named,
             channels,
             read,
             covariance,
@@ -84,7 +86,8 @@ class Observed:
     @property
     def blur(self) -> Floats:
         """Noise added to the cells of abundant genes, so that no bend in a curve passes for an edge."""
-        return np.asarray(np.hypot(self.counting, PRIORS.least_reading_noise) - self.counting)
+        least = PRIORS.least_reading_noise * (np.arange(len(self.read)) < self.named)
+        return np.asarray(np.hypot(self.counting, least) - self.counting)
 
     @cached_property
     def knocks(self) -> Knocks:
@@ -105,15 +108,23 @@ class Observed:
         """[node, condition], against the baselines that take no model."""
         return self._responses(self.tallies.plain_shares)
 
+    def shares(self, levels: Floats) -> Floats:
+        """The baselines that `levels` imply, as far as those are borne out by what was seen."""
+        tallies, seen = self.tallies, self.tallies.changes(self.tallies.plain_shares)
+        errors = np.sqrt(self.covariance.diagonal()[self.channels] / tallies.worth[:, None])
+        levels = levels[self.channels].T
+        changes = np.clip(tallies.as_shares(levels), seen - _SLACK * errors, seen + _SLACK * errors)
+        # A large response is fitted to whatever it is, so it says nothing of the baseline.
+        return tallies.shares(
+            changes, np.exp(-np.maximum(changes, 0)) / (1 + (PRIORS.discrepancy * levels / errors) ** 2)
+        )
+
     def responses(self, levels: Floats) -> Floats:
-        """Against the baselines that `levels` imply, as far as those are borne out by what was seen."""
-        slack = _SLACK * np.sqrt(self.covariance.diagonal()[:, None] / self.tallies.worth)
-        borne_out = np.clip(levels, self.plain_responses - slack, self.plain_responses + slack)
-        return self._responses(self.tallies.shares(borne_out[self.channels].T))
+        return self._responses(self.shares(levels))
 
     def _responses(self, shares: Floats) -> Floats:
-        responses = np.zeros(self.aims.shape)
-        responses[self.channels] = self.tallies.changes(shares).T
+        responses, changes = np.zeros(self.aims.shape), self.tallies.changes(shares)
+        responses[self.channels] = (changes - self.tallies.common_part(changes)).T
         responses[~self.read] = 0
         return responses
 

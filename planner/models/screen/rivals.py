@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.models.screen.choosing import Chooser
-from planner.models.screen.equations import EDGE, HIDDEN
+from planner.models.screen.equations import EDGE
 from planner.models.screen.system import FAINT
 
 _DECISIVE = 10.0
@@ -18,11 +18,15 @@ _ROUNDS, _SETTLED = 6, 0.3
 
 
 class Change(NamedTuple):
-    """The `sources` stop acting on the `targets`. One edge is turned round, or all go by way of `relay`."""
+    """The `sources` stop acting on the `targets`. They go by way of `relay`, if there is one.
+
+    Or else the one source is `deposed`, and its targets look elsewhere; or the one edge is turned round.
+    """
 
     sources: tuple[int, ...]
     targets: tuple[int, ...]
     relay: int | None = None
+    deposed: bool = False
 
     @property
     def nodes(self) -> tuple[int, ...]:
@@ -42,13 +46,25 @@ class Rivals:
                 if a in equations[b].sources and not (required[a, b] or self._is_oriented(a, b)):
                     yield Change((a,), (b,))
 
+    def depositions(self) -> Iterator[Change]:
+        """A gene that is read well may pass for its own regulator, unless its guides bear its edges out."""
+        equations, required = self.system.equations, self.chooser.rules.required
+        for a, children in sorted(self._children().items()):
+            targets = tuple(b for b in children if a in equations[b].sources and not required[a, b])
+            if targets and self.system.vouching(a, targets) < _DECISIVE:
+                yield Change((a,), targets, deposed=True)
+
+    def _children(self) -> dict[int, list[int]]:
+        children: dict[int, list[int]] = defaultdict(list)
+        for b, own in enumerate(self.system.equations):
+            for a in own.sources[own.kinds == EDGE].tolist():
+                children[a].append(b)
+        return children
+
     def detours(self) -> Iterator[Change]:
         """A parent that a gene's children share may really be its own, which few counts would hide."""
         equations, required = self.system.equations, self.chooser.rules.required
-        children: dict[int, list[int]] = defaultdict(list)
-        for b, equation in enumerate(equations):
-            for relay in equation.sources[equation.kinds == EDGE].tolist():
-                children[relay].append(b)
+        children = self._children()
 
         def sharing(sources: tuple[int, ...], relay: int) -> tuple[int, ...]:
             own = (
@@ -73,8 +89,16 @@ class Rivals:
 
     def make(self, change: Change) -> float:
         """The gain in log posterior; the system is left changed."""
-        chooser, (sources, targets, relay) = self.chooser, change
-        if relay is None:
+        chooser, (sources, targets, relay, deposed) = self.chooser, change
+        if deposed:
+            gain = (
+                sum(chooser.choose(b, without=sources).gain for b in targets)
+                + chooser.choose(sources[0]).gain
+            )
+            stand_ins = Counter(a for b in targets for a in set(self.system.equations[b].sources.tolist()))
+            for a in sorted(a for a, count in stand_ins.items() if 2 * count > len(targets) > 2):
+                gain += chooser.refit(a) + sum(chooser.refit(b) for b in targets)
+        elif relay is None:
             (a,), (b,) = sources, targets
             # While `a` keeps its parents, its descendants would pass for causes of `b`.
             below = np.flatnonzero(np.abs(self.system.cell_effects.rows(np.array([a]))[0]) > FAINT)
@@ -100,10 +124,10 @@ class Rivals:
 
     def _is_oriented(self, a: int, b: int) -> bool:
         """Whether the guides have spoken so clearly that the reverse of `a -> b` need not be fitted."""
-        system, observed, own = self.system, self.system.observed, self.system.equations[b]
+        system, observed = self.system, self.system.observed
         if not observed.read[a] or self.chooser.rules.forbidden[b, a]:
             return True
         if b in system.equations[a].sources:
             return False
-        forward = system.borne_out(a, b, own.slopes[(own.sources == a) & (own.kinds != HIDDEN)].sum())
+        forward = system.vouching(a, (b,))
         return bool(forward - system.for_reverse(a, b) > _DECISIVE)

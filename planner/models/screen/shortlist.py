@@ -7,9 +7,9 @@ import numpy as np
 from planner.arrays import Bools, Floats, Ints
 from planner.compiled import compiled
 from planner.models.screen.equations import DIRECT, EDGE, HIDDEN, KINDS
+from planner.models.screen.gap import Gap
 from planner.models.screen.priors import PRIORS
 from planner.models.screen.regression import invert
-from planner.models.screen.system import Gap
 
 _BESIDE, _INSTEAD = 6, 3
 _HOPELESS = -10.0
@@ -26,17 +26,17 @@ class Offers(NamedTuple):
 
 
 def offers(gap: Gap, sources: Ints, kinds: Ints, slopes: Floats, prices: Floats) -> Offers:
-    system, rows = gap.system, gap.rows
-    inputs, discrepancies, echoes = gap.inputs(sources, kinds)
+    system, rows = gap.system, gap.means.rows
+    inputs, discrepancies, echoes = gap.means.inputs(sources, kinds)
     held = slopes * ~np.eye(len(sources) + 1, len(sources), k=-1, dtype=bool)
     weights = 1 / (rows.noise + rows.push_variance + held**2 @ (inputs**2 * discrepancies))
     misses = (rows.seen - (held @ inputs + rows.push) / (1 - held @ echoes)[:, None]) * weights
     places = np.append(gap.node, sources)
     return Offers(
         *_weighed(
-            gap.moment_rows(places),
-            gap.moment_diagonal(),
-            gap.cell_echoes,
+            gap.cells.moment_rows(places),
+            gap.cells.moment_diagonal(),
+            gap.cells.echoes,
             system.cells,
             places,
             kinds,
