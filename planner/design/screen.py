@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from planner.arrays import Floats
@@ -13,6 +14,7 @@ from planner.design.limits import Allowance, Draft, proposal_of, smallest_batch
 from planner.design.questions import focus_nodes, focus_weights
 from planner.design.strategy import Proposal, Situation, Stop
 from planner.models.screen.fit import ScreenModel
+from planner.models.screen.priors import PRIORS
 from planner.records.condition import Condition
 from planner.records.network import Network
 from planner.records.panel import Panel
@@ -92,14 +94,22 @@ class _Doubts:
         self.stakes *= focus_weights(model.panel, network.nodes)
         squares = np.nan_to_num(table.size.astype(float) ** 2 + 2 * table.error.astype(float) ** 2)
         squares *= (fitted.spreads / fitted.spreads[:, None]) ** 2
-        rates = np.maximum(squares, _LEAST_SLOPE**2) * fitted.sharpness / 8
-        self._left = np.array([(self.stakes * np.exp(-rates * own)).sum(axis=1) for own in _EXPOSURES])
+        rates = (np.maximum(squares, _LEAST_SLOPE**2) * fitted.sharpness).astype(np.float32)
+        had = (fitted.cells @ fitted.levels**2).astype(np.float32)[:, None]
+        before = _told(rates * had)
+        told = (_told(rates * (had + np.float32(own))) - before for own in _EXPOSURES)
+        self._left = np.array([(self.stakes * np.exp(-own / 8)).sum(axis=1) for own in told])
 
     def left(self, exposures: Floats | float) -> Floats:
         place = np.interp(exposures, _EXPOSURES, np.arange(len(_EXPOSURES)))
         below, sources = np.minimum(place, len(_EXPOSURES) - 2).astype(int), np.arange(len(self.stakes))
         low, high = self._left[below, sources], self._left[below + 1, sources]
         return np.asarray(low + (high - low) * (place - below))
+
+
+def _told(squares: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A response's squared z-score, given that of its cells alone: more cells do not straighten a curve."""
+    return np.asarray(squares / (1 + squares * PRIORS.discrepancy**2))
 
 
 def _allocate(doubts: _Doubts, draft: Draft, guides: Sequence[Condition]) -> Floats:

@@ -6,12 +6,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from planner.arrays import Bools, Floats
-from planner.models.screen.choosing import Rules
+from planner.models.screen.choosing import MOST_IF_NOT_HELD, Rules
 from planner.models.screen.equations import DIRECT, EDGE, HIDDEN, slope_matrix, total_effects
 from planner.models.screen.fit import SURE_GUIDE, ScreenModel
 from planner.models.screen.growing import Growth
 from planner.models.screen.keeping import describe, kept, spreads_of
 from planner.models.screen.observation import Observed
+from planner.models.screen.rivals import VOUCHING
 from planner.records.measurements import Measurements
 from planner.records.network import Edge, Network, Status
 from planner.records.pair_table import Z_90, PairTable
@@ -21,7 +22,6 @@ from planner.search.verdicts import MOST_CONFIDENCE_IF_ABSENT, claims_from, note
 
 _LISTED = 0.05
 _AS_GOOD = np.exp(-2.0)
-_VOUCHING = 2.0
 _PROGRAMME_IS_A_GENE = 0.3
 _SPREADS_A_KNOCK = 3.0
 _SEEN_RESPONSE, _CLEAR = 2.0, 5.0
@@ -58,10 +58,10 @@ class _Judge:
         self.slight = np.abs(self.size) + Z_90 * self.error < panel.effect_floor
         self.tested: Bools = abs(system.observed.aims) @ (system.guide_doubts < SURE_GUIDE) > 0
         held = slope_matrix(system.equations, EDGE, DIRECT)
-        self.vouched = [
-            system.vouching(a, np.flatnonzero(own).tolist()) > _VOUCHING for a, own in enumerate(held)
-        ]
-        """The sources whose own guides bear out their edges, taken together."""
+        self.vouching = np.array(
+            [system.vouching(a, np.flatnonzero(own).tolist()) for a, own in enumerate(held)]
+        )
+        """For each source, the log evidence from its own guides for all its edges together."""
 
     def contradictions(self) -> list[str]:
         """A forbidden edge is contradicted if its source's guides move the target and no path says how."""
@@ -75,6 +75,9 @@ class _Judge:
         growth, names, rules = self.growth, self.panel.nodes, self.growth.rules
         edge, linked = growth.support()
         np.maximum(edge, self._as_programmes(), out=edge)
+        refuted = self.vouching < -VOUCHING
+        edge[refuted] = np.minimum(edge[refuted], MOST_IF_NOT_HELD)
+        linked = np.minimum(linked, edge + edge.T)
         edge[rules.required], edge[rules.forbidden] = 1.0, 0.0
         directed, unoriented, _ = claims_from(edge, np.triu(linked), np.zeros((0, 0)))
         directed |= {(a, b) for a, b in np.argwhere(rules.required).tolist()}
@@ -107,7 +110,7 @@ class _Judge:
             return row
         chances = self.growth.chances[:, a, b] / self.growth.chooser.sparsity.kind_shares(b)[:, a]
         guides = self._guides_that_show(a, b, np.sign(size))
-        untested = not guides and (chances[HIDDEN] > _AS_GOOD * chances[EDGE] or not self.vouched[a])
+        untested = not guides and (chances[HIDDEN] > _AS_GOOD * chances[EDGE] or self.vouching[a] < VOUCHING)
         doubted = len(guides) < 2 if self.by_guides[a, b] else bool(untested)
         sign = int(np.sign(size)) if abs(size) > spread else None
         return replace(row, sign=sign, could_be_confounded=doubted, oriented_by=guides)

@@ -174,14 +174,12 @@ def _unlinked(observed: Observed) -> System:
     """No terms, and each guide moving its own target alone."""
     variances = np.maximum(observed.covariance.diagonal() - observed.counting, PRIORS.least_noise)
     knocks, levels, equations = observed.knocks, np.zeros(observed.aims.shape), []
-    levels[observed.aims.nonzero()] = knocks.first
+    levels[observed.aims.nonzero()] = pushes = knocks.shown + knocks.unseen
     for node, variance in enumerate(variances.tolist()):
         own = observed.entries_of(node)
         unseen = np.zeros(levels.shape[1])
         unseen[observed.guides_of(node)] = knocks.unseen[own]
         equations.append(
-            Equation(
-                variance, pushes=knocks.first[own], push_variances=knocks.unseen[own] ** 2, unseen=unseen
-            )
+            Equation(variance, pushes=pushes[own], push_variances=knocks.unseen[own] ** 2, unseen=unseen)
         )
     return System(observed, equations, Nuisances.first(len(equations)), levels)

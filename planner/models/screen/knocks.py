@@ -21,13 +21,14 @@ class Knocks:
 
     A knock-out or a drug removes activity and may leave the transcript. So where even a gene's best guide
     shows less than a whole knock, about `unseen` of the push is missing from the reading, give or take as
-    much. `first` is the push that a fit starts from, and `typical` that of a guide yet to be tried.
+    much. `shown` is the rest, with the variance `noise`. `typical` is the push of a guide yet to be tried.
     """
 
     usual: Floats
     spread: Floats
     unseen: Floats
-    first: Floats
+    shown: Floats
+    noise: Floats
     typical: float
 
     @classmethod
@@ -46,7 +47,8 @@ class Knocks:
             usual * aims.data,
             spread,
             unseen * aims.data,
-            (shown + unseen) * aims.data,
+            shown * aims.data,
+            noise,
             max(mean, PRIORS.whole_knock),
         )
 

@@ -10,8 +10,12 @@ from planner.models.screen.choosing import Chooser
 from planner.models.screen.equations import EDGE
 from planner.models.screen.system import FAINT
 
+VOUCHING = 2.0
+"""The log evidence with which a gene's own guides bear out its edges, or refute them."""
 _DECISIVE = 10.0
 _HOPELESS = 25.0
+_OVERRULING = 5.0
+"""Guides that clearly refute a gene's edges count this many times over, against any number of cells."""
 _MOST_REROUTED = 60
 _SHARED = 0.25
 _ROUNDS, _SETTLED = 6, 0.3
@@ -91,6 +95,8 @@ class Rivals:
         """The gain in log posterior; the system is left changed."""
         chooser, (sources, targets, relay, deposed) = self.chooser, change
         if deposed:
+            # The targets of a hub share its curve, which the fit would gladly give a gene of its own.
+            refuted = max(-self.system.vouching(sources[0], targets) - VOUCHING, 0.0)
             gain = (
                 sum(chooser.choose(b, without=sources).gain for b in targets)
                 + chooser.choose(sources[0]).gain
@@ -98,6 +104,7 @@ class Rivals:
             stand_ins = Counter(a for b in targets for a in set(self.system.equations[b].sources.tolist()))
             for a in sorted(a for a, count in stand_ins.items() if 2 * count > len(targets) > 2):
                 gain += chooser.refit(a) + sum(chooser.refit(b) for b in targets)
+            gain += _OVERRULING * refuted
         elif relay is None:
             (a,), (b,) = sources, targets
             # While `a` keeps its parents, its descendants would pass for causes of `b`.

@@ -60,7 +60,7 @@ class System:
         self.effects, self.levels = Revised(total_effects(equations, EDGE)), Revised(levels.copy())
         is_hub = np.count_nonzero(slope_matrix(equations, EDGE), axis=1) > 1
         variances = (PRIORS.bend * is_hub[:, None] * levels) ** 2 + 1e-8
-        variances[observed.aims.nonzero()] += observed.knocks.unseen**2
+        variances[observed.aims.nonzero()] = observed.knocks.unseen**2
         self.unseen_precisions: Floats = 1 / variances
         unseen = np.array([own.unseen for own in equations])
         # What is no longer allowed is let go, or its first refit would earn a node any amount.
@@ -104,10 +104,19 @@ class System:
 
     def _borne_out(self, source: int, target: int, slope: float) -> float:
         """The log evidence for that slope against none, from what the source's own guides did."""
-        guides, expected = self.observed.guides_of(source), self.equations[source].pushes * slope
+        guides, own, knocks = (
+            self.observed.guides_of(source),
+            self.observed.entries_of(source),
+            self.observed.knocks,
+        )
+        pushes, shown = self.equations[source].pushes, knocks.shown[own]
+        # A fit can excuse a wrong edge by playing the guide down, but the transcript shows that it worked.
+        played_down = np.abs(shown) > np.abs(pushes)
+        expected = slope * np.where(played_down, shown, pushes)
+        doubts = np.where(played_down, knocks.noise[own] / (shown**2 + 1e-9), self.guide_doubts[guides])
         seen = self.responses[target, guides]
         noise = self.observed.covariance[target, target] / self.worth[guides]
-        wide = noise + expected**2 * (PRIORS.discrepancy**2 + self.guide_doubts[guides])
+        wide = noise + expected**2 * (PRIORS.discrepancy**2 + doubts)
         return float((seen**2 / noise - (seen - expected) ** 2 / wide - np.log(wide / noise)).sum() / 2)
 
     def mark(self) -> Mark:
