@@ -27,6 +27,8 @@ _EXPOSURES = np.append(0, np.geomspace(5, 1e6, 40))
 _LEAST_SLOPE = 0.15
 _WORTHWHILE_GAIN = 0.05
 _UNTESTED_STAKE = 0.1
+_FROM_UPSTREAM = 0.15
+"""A guide further up moves a gene together with its parent and siblings, and so cannot tell them apart."""
 _NOTABLE = 0.01
 
 
@@ -88,14 +90,15 @@ class _Doubts:
         self.network, self.model = network, model
         chances = table.confidence.astype(float)
         self.stakes, places = chances * (1 - chances), {name: j for j, name in enumerate(network.nodes)}
-        for edge in (edge for edge in network.select() if edge.could_be_confounded):
+        for edge in (edge for edge in network.select() if edge.could_be_confounded or not edge.oriented_by):
             pair = places[edge.source], places[edge.target]
             self.stakes[pair] = max(self.stakes[pair], _UNTESTED_STAKE)
         self.stakes *= focus_weights(model.panel, network.nodes)
         squares = np.nan_to_num(table.size.astype(float) ** 2 + 2 * table.error.astype(float) ** 2)
         squares *= (fitted.spreads / fitted.spreads[:, None]) ** 2
         rates = (np.maximum(squares, _LEAST_SLOPE**2) * fitted.sharpness).astype(np.float32)
-        had = (fitted.cells @ fitted.levels**2).astype(np.float32)[:, None]
+        guides = [frozenset([name]) for name in model.panel.reagents]
+        had = (fitted.cells[: len(guides)] @ _exposures(model, guides)).astype(np.float32)[:, None]
         before = _told(rates * had)
         told = (_told(rates * (had + np.float32(own))) - before for own in _EXPOSURES)
         self._left = np.array([(self.stakes * np.exp(-own / 8)).sum(axis=1) for own in told])
@@ -115,7 +118,7 @@ def _told(squares: NDArray[np.float32]) -> NDArray[np.float32]:
 def _allocate(doubts: _Doubts, draft: Draft, guides: Sequence[Condition]) -> Floats:
     """Fill the draft greedily, and give each source's exposure."""
     panel, model, cells = draft.panel, doubts.model, _cells(draft.panel)
-    moves = sparse.csr_array(_squared_levels(model, guides) * cells)
+    moves = sparse.csr_array(_exposures(model, guides) * cells)
     step, spent = max(1, draft.wells_left // _PURCHASES), np.zeros(moves.shape[1])
     costs = np.array([panel.cost(guide) if math.isfinite(draft.money_left) else 1.0 for guide in guides])
     is_open = np.ones(len(guides), dtype=bool)
@@ -134,17 +137,18 @@ def _allocate(doubts: _Doubts, draft: Draft, guides: Sequence[Condition]) -> Flo
 
 
 def _freshness(used: Floats, cells: int) -> Floats:
-    """A guide that has had fewer cells is slightly preferred: agreeing guides rule out an off-target."""
-    return np.asarray((used + cells) ** -0.15)
+    """A guide that has had fewer cells is preferred: agreeing guides rule out an off-target."""
+    return np.asarray((used + cells) ** -0.5)
 
 
-def _squared_levels(model: ScreenModel, guides: Sequence[Condition]) -> sparse.csr_array:
-    """[guide, node]. A guide that moves anything tests its target, even if the transcript stays."""
-    squares, panel = model.levels(guides).power(2).tolil(), model.panel
+def _exposures(model: ScreenModel, guides: Sequence[Condition]) -> sparse.csr_array:
+    """[guide, node], for one cell. A guide that moves anything tests its target, shown or not."""
+    squares, panel = (_FROM_UPSTREAM * model.levels(guides).power(2)).tolil(), model.panel
     places = {name: node for node, name in enumerate(panel.nodes)}
     for row, guide in enumerate(guides):
+        largest = max(squares.data[row], default=0.0) / _FROM_UPSTREAM
         for name in _targets(panel, guide):
-            squares[row, places[name]] = max(squares.data[row], default=0.0)
+            squares[row, places[name]] = largest
     return squares.tocsr()
 
 

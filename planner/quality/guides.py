@@ -31,7 +31,7 @@ class FoldChanges(NamedTuple):
 def fold_changes(measurements: Measurements, panel: Panel) -> FoldChanges:
     tallies, genes = Tallies(measurements), len(measurements.variables)
     variances = sum(np.square(own.cells).sum(axis=0, dtype=float) for own in tallies.deviations())
-    variances = np.maximum(variances / tallies.freedom, 1 / np.maximum(tallies.typical_counts, 1e-9))
+    variances = np.maximum(variances / tallies.freedom, 1 / tallies.baseline_counts)
     changes, errors = tallies.changes(tallies.plain_shares), np.sqrt(variances / tallies.worth[:, None])
     changes = changes - tallies.common_part(changes)
     if changes.size >= _CHANGES_TO_SCALE:

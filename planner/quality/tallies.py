@@ -109,6 +109,11 @@ class Tallies:
             )
         return shares
 
+    @property
+    def baseline_counts(self) -> Floats:
+        """Those of a typical cell without a guide."""
+        return np.asarray(np.maximum(self.depths.sum(axis=0) @ self.plain_shares / self.cells.sum(), 1e-6))
+
     def common_part(self, changes: Floats) -> Floats:
         """[condition, 1]: the change in the shares of the genes that a condition leaves alone."""
         if self._has_rest:
@@ -123,7 +128,7 @@ class Tallies:
         expected = self.depths @ self.plain_shares
         ratios = self.counts / np.maximum(expected, 1e-9)
         steadied = (self.counts + _STEADYING_COUNTS) / (expected + _STEADYING_COUNTS)
-        usual = 1 / np.maximum(self.typical_counts, 1e-6) + TYPICAL_VARIANCE
+        usual = 1 / self.baseline_counts + TYPICAL_VARIANCE
         waiting: list[NDArray[np.float32]] = []
         counting = np.zeros(len(usual))
         for well, (row, lane) in zip(self.wells, self.places, strict=True):
