@@ -1,5 +1,4 @@
 import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pytest
 import planner
 from planner.campaign.existing import read_measurements
 from planner.formats.tables import read_table
-from tests.support.commands import run
+from tests.support.commands import outputs_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -32,11 +31,6 @@ def test_the_panel_describes_every_well_of_the_table():
     assert set().union(*measured.conditions) == set(panel.reagents)
     assert wells["wt-luminex row 38"].condition == {"IGF1Ri@3", "mTORi@0.01"}
     assert wells["wt-luminex row 41"].values[0, panel.variables.index("ERK1")] == 68.5
-
-
-def outputs_of(page):
-    text = (ROOT / "docs" / page).read_text("utf-8")
-    return [run(*shlex.split(line)).out for line in re.findall(r"^planner (.*)", text, re.M)]
 
 
 def test_the_two_lines_are_compared_and_their_pairs_ranked():

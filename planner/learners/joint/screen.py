@@ -22,7 +22,7 @@ from planner.search.verdicts import MOST_CONFIDENCE_IF_ABSENT, claims_from, note
 
 _LISTED = 0.05
 _AS_GOOD = np.exp(-2.0)
-_PROGRAMME_IS_A_GENE = 0.3
+_PROGRAMME_IS_A_GENE, _COUNTED_WELL = 0.3, 5.0
 _SPREADS_A_KNOCK = 3.0
 _SEEN_RESPONSE, _CLEAR = 2.0, 5.0
 
@@ -132,6 +132,8 @@ class _Judge:
         """A programme may be the targets of a gene that no guide has tested, which the fit cannot tell."""
         loadings = self.growth.system.fitted_nuisances().programmes / self.spreads[:, None]
         shared = _PROGRAMME_IS_A_GENE * np.minimum((loadings @ loadings.T) ** 2, 1) * ~self.tested[:, None]
+        # The loadings of a gene that is hardly counted are mostly chance.
+        shared *= np.minimum(_COUNTED_WELL * self.spreads**2 / self.growth.observed.counting, 1)[:, None]
         shared[self.growth.rules.named :] = shared[:, self.growth.rules.named :] = 0
         np.fill_diagonal(shared, 0)
         return np.asarray(shared)
