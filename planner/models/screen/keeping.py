@@ -13,6 +13,7 @@ from planner.records.panel import Panel
 from planner.records.wording import listing
 
 _GENES_NAMED, _FEW_GENES = 12, 50
+_SWEEPING_SHARE = 0.4
 _NOTABLE_INFLATION = 1.5
 
 
@@ -66,14 +67,16 @@ def describe(system: System, kinds: Floats, panel: Panel) -> list[str]:
             f"Too few counts to tell what acts on {listing(unread, _GENES_NAMED)}. What their guides do is "
             "still learned."
         )
-    if observed.named == len(observed.read) and len(panel.variables) < _FEW_GENES:
+    moved = np.abs(total_effects(system.equations, EDGE, DIRECT)) > panel.effect_floor
+    is_narrow = len(panel.variables) < _FEW_GENES or moved.mean(axis=1).max() > _SWEEPING_SHARE
+    if observed.named == len(observed.read) and is_narrow:
         notes.append(
-            "With few genes and no library size, a fall in most of them looks like a rise in the others. "
+            "Without a library size, a fall in most of these genes looks like a rise in the others. "
             "Give the counts of all genes, or a `library` column."
         )
     if programmes := nuisances.programmes.shape[1]:
         notes.append(f"Hidden programmes that move many genes at once, and were allowed for: {programmes}.")
-    if kinds[HIDDEN] > kinds[EDGE] / 10:
+    if kinds[HIDDEN] > kinds[EDGE] / 10 and any(len(own.sources) for own in system.equations):
         notes.append(
             f"Of the genes that vary together, the guides bear out an edge for about "
             f"{kinds[EDGE] / (kinds[EDGE] + kinds[HIDDEN]):.0%}. An edge that no guide has tested gets "
