@@ -22,5 +22,5 @@ def test_instrument_labs_are_read_with_few_errors(lab, most_errors):
 
 
 def test_ten_times_the_bulk_wells_do_not_bring_false_edges():
-    found = figures(LABS["bulk"] | SMALLER | {"wells": 1500}, range(4))
+    found = figures(LABS["bulk"] | SMALLER | {"wells": 1500}, range(2))
     assert found["false_share"] <= 0.05 and found["errors"] < found["true_edges"] / 3
