@@ -52,7 +52,10 @@ class Nuisances:
 
     def with_programmes(self, observed: Observed, equations: Sequence[Equation]) -> Nuisances:
         """Where cells vary far more than the edges explain. Hidden links give way to these."""
-        size, cells = len(equations), observed.tallies.freedom / min(self.inflation, _MOST_CHANCE_INFLATION)
+        size, cells = (
+            len(equations),
+            min(observed.tallies.freedom, PRIORS.most_cells) / min(self.inflation, _MOST_CHANCE_INFLATION),
+        )
         explained = _passed_on(equations, EDGE) + self.without_programmes.reading_covariance(observed)
         seen = observed.covariance + ANY_SIZE * np.outer(observed.read, observed.read)
         seen, explained = seen + np.diag(observed.blur), explained + np.diag(observed.blur)

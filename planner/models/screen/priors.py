@@ -35,6 +35,8 @@ class Priors:
     """The variance that a gene's level has of its own, at the least."""
     least_reading_noise: float = 0.3
     """Within cells, no gene is read more sharply than three counts would allow."""
+    most_cells: float = 100_000
+    """Beyond so many, more cells show how the curves are wrong, not edges that matter."""
     bursts: float = 0.5
     """The spread of the part of a gene's variance that is not passed on, as a share of that variance."""
     most_programmes: int = 20

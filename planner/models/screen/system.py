@@ -43,7 +43,7 @@ class System:
         self.observed, self.nuisances, tallies = observed, nuisances, observed.tallies
         # With hardly more cells than genes, the covariance has directions in which nothing seems to vary.
         cells = tallies.freedom**2 / (tallies.freedom + _CELLS_A_GENE * len(equations))
-        self.cells = share_of_cells * cells / nuisances.inflation
+        self.cells = share_of_cells * min(cells, PRIORS.most_cells) / nuisances.inflation
         self.worth = 1 / (1 / tallies.worth + nuisances.clone_share)
         chances = np.where(observed.lone, PRIORS.lone_off_target, PRIORS.off_target)
         self.strays = chances / len(equations)
