@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from planner.campaign.amendments import amendments, withdrawal
 from planner.campaign.batch_files import refuse_other_sheets, retiring, write_batch_folder
 from planner.campaign.journal import Journal
-from planner.campaign.ledger import Amendment, Ledger, Start, first_id
+from planner.campaign.ledger import Amendment, Ledger, Start
 from planner.campaign.panel_limits import check_change, check_learnable, check_panel, check_replicable
 from planner.campaign.reading import Reading
 from planner.campaign.store import Store
@@ -172,9 +172,7 @@ class Campaign:
 
     def unplanned(self) -> list[str]:
         """The wells that are in and that no batch asked for, which further lanes of a guide are not."""
-        ledger = self._journal.ledger
-        planned = {well.sample for batch in ledger.batches for well in batch.wells}
-        return [sample for sample in ledger.arrivals if planned.isdisjoint([sample, first_id(sample)])]
+        return self._journal.ledger.unplanned()
 
     def times_read(self) -> list[float]:
         """The time of every well whose results are in, usable or not."""

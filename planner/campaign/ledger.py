@@ -142,6 +142,10 @@ class Ledger:
             for sample, (number, arrival) in sorted(self.arrivals.items())
         ]
 
+    def unplanned(self) -> list[str]:
+        planned = {well.sample for batch in self.batches for well in batch.wells}
+        return [sample for sample in self.arrivals if planned.isdisjoint([sample, first_id(sample)])]
+
     def missing(self, batch: Batch) -> list[PlannedWell]:
         return [w for w in batch.wells if w.sample not in self.arrivals and w.sample not in self.pooled]
 

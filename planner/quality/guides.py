@@ -32,7 +32,7 @@ def fold_changes(measurements: Measurements, panel: Panel) -> FoldChanges:
     tallies, genes = Tallies(measurements), len(measurements.variables)
     variances = sum(np.square(own.cells).sum(axis=0, dtype=float) for own in tallies.deviations())
     variances = np.maximum(variances / tallies.freedom, 1 / tallies.baseline_counts)
-    changes, errors = tallies.changes(tallies.plain_shares), np.sqrt(variances / tallies.worth[:, None])
+    changes, errors = tallies.plain_changes, np.sqrt(variances / tallies.worth[:, None])
     changes = changes - tallies.common_part(changes)
     if changes.size >= _CHANGES_TO_SCALE:
         errors *= np.sqrt(max(1.0, np.median((changes / errors) ** 2) / MEDIAN_SQUARE))

@@ -109,6 +109,10 @@ class Tallies:
             )
         return shares
 
+    @cached_property
+    def plain_changes(self) -> Floats:
+        return self.changes(self.plain_shares)
+
     @property
     def baseline_counts(self) -> Floats:
         """Those of a typical cell without a guide."""

@@ -50,6 +50,13 @@ class Edge:
     could_be_confounded: bool = False
     oriented_by: tuple[str, ...] = ()
 
+    def sized(self, size: float, error: float) -> Edge:
+        """With that size and the interval of its standard error, if both are known."""
+        spread = Z_90 * error
+        if not math.isfinite(size + spread):
+            return self
+        return replace(self, size=round(size, 4), low=round(size - spread, 4), high=round(size + spread, 4))
+
 
 @dataclass(frozen=True)
 class Loop:
@@ -219,10 +226,7 @@ class Network:
         assert table
         status: Status = "absent" if table.absent[a, b] else "unknown"
         edge = Edge(self.nodes[a], self.nodes[b], "directed", status, table.confidence.item(a, b))
-        size, spread = table.size.item(a, b), Z_90 * table.error.item(a, b)
-        if not math.isfinite(size + spread):
-            return edge
-        return replace(edge, size=round(size, 4), low=round(size - spread, 4), high=round(size + spread, 4))
+        return edge.sized(table.size.item(a, b), table.error.item(a, b))
 
     def _unlisted_pairs(self, *statuses: Status) -> Bools:
         if self.unlisted is None:
@@ -279,27 +283,9 @@ class Network:
 
     def unlisted_frame(self, all: bool) -> pd.DataFrame:
         """A screen's rows that are not in `edges`."""
-        import pandas as pd
-
-        table = self.unlisted
-        assert table
+        assert self.unlisted
         pairs = self._unlisted_pairs("unknown", "absent") if all else self._unlisted_pairs("unknown")
-        names, (sources, targets) = pd.array(self.nodes, dtype="str"), np.nonzero(pairs)
-        size, spread = table.size[pairs].astype(float), Z_90 * table.error[pairs].astype(float)
-        return pd.DataFrame(
-            {
-                "source": names[sources],
-                "target": names[targets],
-                "kind": "directed",
-                "status": pd.array(["unknown", "absent"], dtype="str")[table.absent[pairs].astype(int)],
-                "confidence": table.confidence[pairs].astype(float),
-                "size": np.where(np.isfinite(spread), size, np.nan).round(4),
-                "low": (size - spread).round(4),
-                "high": (size + spread).round(4),
-                "could_be_confounded": False,
-                "oriented_by": "",
-            }
-        )
+        return self.unlisted.to_frame(self.nodes, pairs)
 
     def _block_columns(self) -> dict[str, dict[tuple[str, str | None], float | None]]:
         if not self.compared_blocks:

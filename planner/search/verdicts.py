@@ -3,7 +3,6 @@
 Claims are made in order of confidence, for as long as the expected share of false ones stays within bounds.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -51,22 +50,19 @@ def verdicts(posterior: Posterior) -> list[Edge]:
             if denied[a, b] and pair not in unoriented
             else "unknown"
         )
-        effect, spread = effects.size.item(a, b), Z_90 * effects.error.item(a, b)
-        # A claim that is not in the best structure as an edge is a path, whose size is not this one.
-        known = math.isfinite(effect + spread) and (fitted[a, b] or status != "present")
-        return Edge(
+        edge = Edge(
             names[a],
             names[b],
             "directed",
             status,
             _rounded(support.edge.item(a, b)),
             sign=(int(effects.sign[a, b]) or None) if fitted[a, b] else None,
-            size=round(effect, 4) if known else None,
-            low=round(effect - spread, 4) if known else None,
-            high=round(effect + spread, 4) if known else None,
             could_be_confounded=status == "present" and pair in support.could_be_confounded,
             oriented_by=posterior.reagents_orienting(a, b) if status == "present" else (),
         )
+        # A claim that is not in the best structure as an edge is a path, whose size is not this one.
+        is_path = status == "present" and not fitted[a, b]
+        return edge if is_path else edge.sized(effects.size.item(a, b), effects.error.item(a, b))
 
     rows = [row(a, b) for a in range(size) for b in range(size) if a != b]
     for a, b in sorted(unoriented):

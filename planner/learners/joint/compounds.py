@@ -12,6 +12,7 @@ from scipy.special import ndtr
 from planner.arrays import Floats
 from planner.models.continuous.fit import ContinuousFit
 from planner.records.network import Difference, DoseCurve, Input, Network, Status
+from planner.records.pair_table import Z_90
 from planner.search.posterior import Posterior
 from planner.search.score import Pair, Structure
 
@@ -23,7 +24,6 @@ _CLAIMED_DIFFERENCE = 0.98
 """Higher, since a slope of its own also takes up whatever the curves miss in one block."""
 _MOST_FOR_A_RIVAL = 0.5
 _EFFICACY_THAT_MATTERS = 0.25
-_Z_90 = 1.645
 
 
 def with_compounds(network: Network, posterior: Posterior) -> Network:
@@ -60,7 +60,7 @@ def _dose_curves(posterior: Posterior, fit: ContinuousFit) -> tuple[DoseCurve, .
         shelf.titrated, logs, np.sqrt(np.diag(covariance)), fit.estimates("steepness")[0], strict=True
     ):
         if tried.count(k) > 1 and k in acting:
-            doses = shelf.highest[k] * np.exp(np.array([0, -_Z_90, _Z_90]) * error - log)
+            doses = shelf.highest[k] * np.exp(np.array([0, -Z_90, Z_90]) * error - log)
             potency, low, high, hill = (float(f"{own:.3g}") for own in (*doses, math.exp(steepness)))
             curves.append(DoseCurve(shelf.compounds[k], potency, low, high, hill))
     return tuple(curves)

@@ -103,16 +103,15 @@ class _Judge:
         return rows, PairTable(absent[named], edge[named].astype(np.float32), size, error)
 
     def _row(self, a: int, b: int, status: Status, confidence: float) -> Edge:
-        names, size, spread = self.panel.nodes, self.size.item(a, b), Z_90 * self.error.item(a, b)
-        row = Edge(names[a], names[b], "directed", status, confidence)
-        row = replace(row, size=round(size, 4), low=round(size - spread, 4), high=round(size + spread, 4))
+        names, size, error = self.panel.nodes, self.size.item(a, b), self.error.item(a, b)
+        row = Edge(names[a], names[b], "directed", status, confidence).sized(size, error)
         if status != "present":
             return row
         chances = self.growth.chances[:, a, b] / self.growth.chooser.sparsity.kind_shares(b)[:, a]
         guides = self._guides_that_show(a, b, np.sign(size))
         untested = not guides and (chances[HIDDEN] > _AS_GOOD * chances[EDGE] or self.vouching[a] < VOUCHING)
         doubted = len(guides) < 2 if self.by_guides[a, b] else bool(untested)
-        sign = int(np.sign(size)) if abs(size) > spread else None
+        sign = int(np.sign(size)) if abs(size) > Z_90 * error else None
         return replace(row, sign=sign, could_be_confounded=doubted, oriented_by=guides)
 
     def _guides_that_show(

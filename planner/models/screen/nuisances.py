@@ -48,20 +48,19 @@ class Nuisances:
 
     def precision(self, observed: Observed, equations: Sequence[Equation], size: float = ANY_SIZE) -> Floats:
         """Of the readings of one cell, if its size has that variance."""
-        return np.linalg.inv(_passed_on(equations, EDGE, HIDDEN) + self.reading_covariance(observed, size))
+        levels = _passed_on(equations, total_effects(equations, EDGE, HIDDEN))
+        return np.linalg.inv(levels + self.reading_covariance(observed, size))
 
     def with_programmes(self, observed: Observed, equations: Sequence[Equation]) -> Nuisances:
         """Where cells vary far more than the edges explain. Hidden links give way to these."""
-        size, cells = (
-            len(equations),
-            min(observed.tallies.freedom, PRIORS.most_cells) / min(self.inflation, _MOST_CHANCE_INFLATION),
-        )
-        explained = _passed_on(equations, EDGE) + self.without_programmes.reading_covariance(observed)
-        seen = observed.covariance + ANY_SIZE * np.outer(observed.read, observed.read)
-        seen, explained = seen + np.diag(observed.blur), explained + np.diag(observed.blur)
-        most = min(PRIORS.most_programmes, int(observed.read.sum()) // 10)
+        size, most = len(equations), min(PRIORS.most_programmes, int(observed.read.sum()) // 10)
         if not most:
             return self
+        cells = min(observed.tallies.freedom, PRIORS.most_cells) / min(self.inflation, _MOST_CHANCE_INFLATION)
+        levels = _passed_on(equations, total_effects(equations, EDGE))
+        explained = levels + self.without_programmes.reading_covariance(observed)
+        seen = observed.covariance + ANY_SIZE * np.outer(observed.read, observed.read)
+        seen, explained = seen + np.diag(observed.blur), explained + np.diag(observed.blur)
         ratios, axes = linalg.eigh(seen, explained, subset_by_index=(size - most, size - 1))
         ratios = np.maximum(ratios, 1)
         kept = cells / 2 * (ratios - 1 - np.log(ratios)) > _NATS_A_LOADING * size
@@ -92,9 +91,7 @@ class Nuisances:
         """A scoring step that moves each gene's variance between what it passes on and what it does not."""
         effects, half = total_effects(equations, EDGE, HIDDEN), observed.tallies.freedom / self.inflation / 2
         blur = np.diag(observed.blur)
-        precision = np.linalg.inv(
-            _passed_on(equations, EDGE, HIDDEN) + self.reading_covariance(observed) + blur
-        )
+        precision = np.linalg.inv(_passed_on(equations, effects) + self.reading_covariance(observed) + blur)
         excess, through = (
             precision @ (observed.covariance + blur) @ precision - precision,
             effects @ precision,
@@ -112,9 +109,9 @@ class Nuisances:
         ]
 
 
-def _passed_on(equations: Sequence[Equation], *kinds: int) -> Floats:
+def _passed_on(equations: Sequence[Equation], effects: Floats) -> Floats:
     """The covariance of the levels."""
-    spread = total_effects(equations, *kinds) * np.sqrt([[own.noise] for own in equations])
+    spread = effects * np.sqrt([[own.noise] for own in equations])
     return np.asarray(spread.T @ spread)
 
 
@@ -124,7 +121,7 @@ def _clear_genes(observed: Observed) -> Ints:
     return read[np.argsort(observed.counting[read], kind="stable")[: (len(read) + 1) // 2]]
 
 
-def guide_pushes(
+def _guide_pushes(
     observed: Observed, equations: Sequence[Equation]
 ) -> tuple[sparse.csr_array, sparse.csr_array]:
     """[node, condition]: what its own guides add to each node, and the variance of that."""
@@ -139,7 +136,7 @@ def guide_pushes(
 
 def guide_strengths(observed: Observed, equations: Sequence[Equation]) -> tuple[sparse.csr_array, Floats]:
     """`aims` scaled by each guide's strength among its gene's; and each condition's relative doubt."""
-    pushes, variances = guide_pushes(observed, equations)
+    pushes, variances = _guide_pushes(observed, equations)
     strengths, guides = observed.aims.copy(), np.diff(observed.aims.indptr)
     usual = np.repeat(pushes.multiply(observed.aims).sum(axis=1) / np.maximum(guides, 1), guides)
     shares = (pushes.data * strengths.data * usual + _UNCLEAR_PUSH) / (usual**2 + _UNCLEAR_PUSH)

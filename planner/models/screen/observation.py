@@ -106,11 +106,11 @@ class Observed:
     @cached_property
     def plain_responses(self) -> Floats:
         """[node, condition], against the baselines that take no model."""
-        return self._responses(self.tallies.plain_shares)
+        return self._responses(self.tallies.plain_changes)
 
     def shares(self, levels: Floats) -> Floats:
         """The baselines that `levels` imply, as far as those are borne out by what was seen."""
-        tallies, seen = self.tallies, self.tallies.changes(self.tallies.plain_shares)
+        tallies, seen = self.tallies, self.tallies.plain_changes
         errors = np.sqrt(self.covariance.diagonal()[self.channels] / tallies.worth[:, None])
         levels = levels[self.channels].T
         changes = np.clip(tallies.as_shares(levels), seen - _SLACK * errors, seen + _SLACK * errors)
@@ -120,10 +120,10 @@ class Observed:
         )
 
     def responses(self, levels: Floats) -> Floats:
-        return self._responses(self.shares(levels))
+        return self._responses(self.tallies.changes(self.shares(levels)))
 
-    def _responses(self, shares: Floats) -> Floats:
-        responses, changes = np.zeros(self.aims.shape), self.tallies.changes(shares)
+    def _responses(self, changes: Floats) -> Floats:
+        responses = np.zeros(self.aims.shape)
         responses[self.channels] = (changes - self.tallies.common_part(changes)).T
         responses[~self.read] = 0
         return responses
